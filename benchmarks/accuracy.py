@@ -18,7 +18,7 @@ import numpy as np
 import surprise
 from scipy import sparse
 
-from app.engine.matrix import RatingMatrix, look_up, row_table
+from app.engine.matrix import RatingMatrix
 from app.engine.trainers.contract import Validation
 from app.engine.trainers.dispatch import fit
 from app.engine.trainers.settings import TrainSettings
@@ -39,8 +39,7 @@ def load(name):
     """The training matrix, and the test ratings whose user and movie are both in it."""
     train, test = datasets.fixed_split(name)
     matrix = RatingMatrix.of(train)
-    users = look_up(row_table(matrix.user_keys), test.user_keys)
-    movies = look_up(row_table(matrix.movie_keys), test.movie_keys)
+    users, movies = matrix.rows_of(test.user_keys, test.movie_keys)
     known = (users >= 0) & (movies >= 0)
     return matrix, Validation(users[known], movies[known], test.values[known])
 

@@ -15,7 +15,7 @@ import time
 
 import numpy as np
 
-from app.engine.matrix import RatingMatrix, look_up, row_table
+from app.engine.matrix import RatingMatrix
 from app.engine.trainers.contract import Validation
 from app.engine.trainers.descent import initial_weights
 from app.engine.trainers.dispatch import fit
@@ -72,8 +72,7 @@ def rmse(predicted, held):
 def main(whole):
     train, test = datasets.fixed_split(datasets.MOVIELENS)
     matrix = RatingMatrix.of(train)
-    users = look_up(row_table(matrix.user_keys), test.user_keys)
-    movies = look_up(row_table(matrix.movie_keys), test.movie_keys)
+    users, movies = matrix.rows_of(test.user_keys, test.movie_keys)
     known = (users >= 0) & (movies >= 0)
     held = Validation(users[known], movies[known], test.values[known])
 

@@ -12,9 +12,9 @@ from app.engine.baselines import Biases
 from app.engine.catalogue import Catalogue
 from app.engine.factors import Factors
 from app.engine.list_quality import list_quality
-from app.engine.matrix import RatingMatrix, look_up, row_table
+from app.engine.matrix import RatingMatrix
 from app.engine.model import build_model
-from app.engine.report import Cases, Errors, Lists, Loss, PopularityBand, Report
+from app.engine.report import Cases, Errors, Loss, PopularityBand, Report
 from app.engine.trainers.contract import OnEpoch, Validation
 from app.engine.trainers.cutoff import kept_movies
 from app.engine.trainers.dispatch import fit
@@ -39,8 +39,7 @@ def try_ratings(
     matrix: RatingMatrix, test: Ratings, settings: TrainSettings, on_epoch: OnEpoch
 ) -> Trial:
     """Fit `matrix`, and predict each test rating whose user and movie occur in it."""
-    user_rows = look_up(row_table(matrix.user_keys), test.user_keys)
-    movie_rows = look_up(row_table(matrix.movie_keys), test.movie_keys)
+    user_rows, movie_rows = matrix.rows_of(test.user_keys, test.movie_keys)
     cases = (user_rows < 0) + np.int8(2) * (movie_rows < 0)
     known = cases == 0
     held = Validation(user_rows[known], movie_rows[known], test.values[known].astype(np.float32))
@@ -78,7 +77,7 @@ def try_lists(
     quality = list_quality(model, catalogue, test, max_users, seed, hit)
     if not quality.users:
         return trial
-    ours, most_liked = Lists(**vars(quality.model)), Lists(**vars(quality.most_liked))
+    ours, most_liked = quality.model, quality.most_liked
     rejection = trial.report.rejection or verdict.on_lists(ours, most_liked, quality.users)
     figures = {"most_liked": most_liked, "list_users": quality.users, "rejection": rejection}
     return replace(trial, report=trial.report.model_copy(update=dict(ours) | figures))
@@ -130,8 +129,8 @@ def _error_figures(
 
 def _training_rmse(matrix: RatingMatrix, factors: Factors) -> float:
     sample = np.arange(0, len(matrix), len(matrix) // _MOST_TRAINING_SAMPLES + 1)
-    user_rows = (np.searchsorted(matrix.starts, sample, side="right") - 1).astype(np.int32)
-    return _rmse(factors.predict(user_rows, matrix.movie_rows[sample]) - matrix.values[sample])
+    predictions = factors.predict(matrix.user_rows_at(sample), matrix.movie_rows[sample])
+    return _rmse(predictions - matrix.values[sample])
 
 
 def _errors(errors: Floats) -> Errors:

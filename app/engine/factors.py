@@ -17,6 +17,11 @@ class Side:
     noise: Floats  # (rows,) a rating's variance around its truth is user noise × movie noise
     variance: Floats  # (rows,) what doubt about this row adds to the variance of a prediction
 
+    def take(self, rows: Ints) -> "Side":
+        """A copy of these rows. A row of -1 is the last, for the caller to overwrite."""
+        columns = self.biases, self.vectors, self.noise, self.variance
+        return Side(*(column.take(rows, axis=0) for column in columns))
+
 
 @dataclass(frozen=True)
 class Factors:

@@ -129,7 +129,7 @@ class History:
         table, base = self._base.movie_table, self.base
         if 0 <= key < len(table) and table[key] >= 0:
             at = np.flatnonzero(base.movie_rows == table[key])
-            users = base.user_keys[np.searchsorted(base.starts, at, side="right") - 1]
+            users = base.user_keys[base.user_rows_at(at)]
             layer = layer_of(users, np.full(len(at), key), base.values[at], base.times[at])
             for changes in self.layers:
                 layer = merge(layer, changes[changes["partner"] == key])

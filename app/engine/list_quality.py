@@ -7,27 +7,21 @@ import numpy as np
 
 from app.engine.catalogue import Catalogue
 from app.engine.history import History
-from app.engine.matrix import RatingMatrix, look_up, row_table
+from app.engine.matrix import RatingMatrix
 from app.engine.model import Model
 from app.engine.recommender import ListQuery, Recommender
+from app.engine.report import Lists
 from app.records import Ratings
 
 TOP = 10
 
 
 @dataclass(frozen=True)
-class ListScores:
-    ndcg_at_10: float
-    recall_at_10: float  # the share of a user's hits that their list holds
-    coverage: int  # distinct movies in all the lists
-
-
-@dataclass(frozen=True)
 class ListQuality:
     users: int  # who had a hit to find; with none, every score is 0
     threshold: float
-    model: ListScores
-    most_liked: ListScores
+    model: Lists
+    most_liked: Lists
 
 
 def list_quality(
@@ -72,8 +66,8 @@ def hits_by_user(
 ) -> dict[int, set[int]]:
     """The liked test movies of each user, where both user and movie occur in training."""
     hits = test[test.values >= np.float32(threshold)]
-    hits = hits[look_up(row_table(train.user_keys), hits.user_keys) >= 0]
-    hits = hits[look_up(row_table(train.movie_keys), hits.movie_keys) >= 0]
+    user_rows, movie_rows = train.rows_of(hits.user_keys, hits.movie_keys)
+    hits = hits[(user_rows >= 0) & (movie_rows >= 0)]
     users = np.unique(hits.user_keys)
     if max_users is not None and len(users) > max_users:
         users = np.sort(np.random.default_rng(seed).choice(users, max_users, replace=False))
@@ -84,7 +78,7 @@ def hits_by_user(
     return found
 
 
-def score_lists(top_of: Callable[[int], Iterable[int]], hits: dict[int, set[int]]) -> ListScores:
+def score_lists(top_of: Callable[[int], Iterable[int]], hits: dict[int, set[int]]) -> Lists:
     """Mean scores of the lists of movie keys that `top_of` gives for each user key."""
     gains = (1 / np.log2(np.arange(TOP) + 2)).tolist()
     ndcg = recall = 0.0
@@ -96,4 +90,4 @@ def score_lists(top_of: Callable[[int], Iterable[int]], hits: dict[int, set[int]
         recall += len(found) / len(wanted)
         listed.update(top)
     users = max(len(hits), 1)
-    return ListScores(ndcg / users, recall / users, len(listed))
+    return Lists(ndcg_at_10=ndcg / users, recall_at_10=recall / users, coverage=len(listed))

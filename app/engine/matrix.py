@@ -54,6 +54,15 @@ class RatingMatrix:
         """The user of each rating, int32 (ratings,)."""
         return np.repeat(np.arange(self.users, dtype=np.int32), self.user_counts())
 
+    def user_rows_at(self, positions: Ints) -> Ints:
+        """`user_rows()[positions]`, without the whole of it."""
+        return np.searchsorted(self.starts, positions, side="right").astype(np.int32) - 1
+
+    def rows_of(self, user_keys: Ints, movie_keys: Ints) -> tuple[Ints, Ints]:
+        """The rows of these users and of these movies; -1 for any that the matrix lacks."""
+        users, movies = row_table(self.user_keys), row_table(self.movie_keys)
+        return look_up(users, user_keys), look_up(movies, movie_keys)
+
     def user_counts(self) -> Ints:
         return np.diff(self.starts)
 

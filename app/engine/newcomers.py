@@ -32,7 +32,7 @@ class Newcomers:
     @classmethod
     def none(cls, model: Model) -> Self:
         keys = np.empty(0, np.int32)
-        side = side_at(model.factors.movies, keys)
+        side = model.factors.movies.take(keys)
         embeddings = model.watching.embedding.vectors[:0]
         return cls._of(keys, side, embeddings, np.empty(0, np.int64), keys)
 
@@ -55,9 +55,9 @@ class Newcomers:
             kept = stale | (rows >= 0)
             keys, rows, checksums, stale = keys[kept], rows[kept], checksums[kept], stale[kept]
         if len(self.checksums):
-            side, embeddings = side_at(self.side, rows), self.shelf.embeddings[rows]
+            side, embeddings = self.side.take(rows), self.shelf.embeddings[rows]
         else:  # any rows will do, since all are about to be written
-            side = side_at(model.factors.movies, rows)
+            side = model.factors.movies.take(rows)
             embeddings = model.watching.embedding.vectors[rows]
         for row in np.flatnonzero(stale).tolist():
             key = keys.item(row)
@@ -73,10 +73,6 @@ class Newcomers:
         order = np.argsort(-lengths).astype(np.int32)
         shelf = Shelf(keys, side.biases, side.vectors, embeddings, lengths, order)
         return cls(row_table(keys), side, shelf, checksums, waiting)
-
-
-def side_at(side: Side, rows: Ints) -> Side:
-    return Side(side.biases[rows], side.vectors[rows], side.noise[rows], side.variance[rows])
 
 
 def fold_in_movie(

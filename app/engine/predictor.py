@@ -12,7 +12,7 @@ from app.engine.fold_in import Profile, solve
 from app.engine.history import History
 from app.engine.matrix import look_up
 from app.engine.model import Model
-from app.engine.newcomers import Newcomers, fold_in_movie, side_at
+from app.engine.newcomers import Newcomers, fold_in_movie
 from app.engine.ranking import predicted_rating, predicted_ratings
 from app.errors import UnknownMovie, UnknownUser
 from app.records import Floats, Ints, Mask
@@ -82,7 +82,7 @@ class Predictor:
         user_keys, movie_keys = np.asarray(user_keys, np.int64), np.asarray(movie_keys, np.int64)
         factors, code = self.model.factors, _OUTCOMES.index
         user_rows, user_counts, checksums = self.history.user_states(user_keys)
-        users = side_at(factors.users, user_rows)
+        users = factors.users.take(user_rows)
         for at in np.flatnonzero((checksums != 0) & (user_counts > 0)).tolist():
             user = self._folded_user(user_keys.item(at), user_rows.item(at), checksums.item(at))
             user.store(users, at)
@@ -91,7 +91,7 @@ class Predictor:
         outcomes[user_counts == 0] = code(POPULAR if fallback else UnknownUser.code)
 
         movie_rows = look_up(self.model.movie_table, movie_keys)
-        movies = side_at(factors.movies, movie_rows)
+        movies = factors.movies.take(movie_rows)
         is_rated = look_up(self.history.movie_counts(), movie_keys) > 0
         for at in np.flatnonzero((movie_rows < 0) | ~is_rated).tolist():
             source = UnknownMovie.code

@@ -18,8 +18,6 @@ from app.engine.matrix import RatingMatrix, look_up
 from app.engine.model import Model, build_model
 from app.engine.newcomers import fold_in_movie
 from app.engine.predictor import CONTENT, FOLD_IN, POPULAR, Predictor
-from app.engine.predictor import Prediction as Prediction
-from app.engine.predictor import Predictions as Predictions
 from app.engine.ranking import Rater, Scored, Shelf, contenders, predicted_ratings
 from app.errors import UnknownMovie
 from app.records import Floats, Ints, Mask, Movie, Ratings

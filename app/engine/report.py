@@ -45,8 +45,8 @@ class PopularityBand(_Figures):
 
 class Lists(_Figures):
     ndcg_at_10: float
-    recall_at_10: float
-    coverage: int
+    recall_at_10: float  # the share of a user's hits that their list holds
+    coverage: int  # distinct movies in all the lists
 
 
 class Report(_Figures):

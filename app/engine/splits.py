@@ -39,8 +39,7 @@ def cut_validation(
 ) -> tuple[RatingMatrix, Validation]:
     """Hold out random ratings, but leave each user and movie one, so that rows stay the same."""
     held = np.flatnonzero(at_random(len(matrix), fraction, seed))
-    user_rows = (np.searchsorted(matrix.starts, held, side="right") - 1).astype(np.int32)
-    movie_rows = matrix.movie_rows[held]
+    user_rows, movie_rows = matrix.user_rows_at(held), matrix.movie_rows[held]
     user_stays = np.bincount(user_rows, minlength=matrix.users) < matrix.user_counts()
     movie_stays = np.bincount(movie_rows, minlength=matrix.movies) < matrix.movie_counts()
     spare = user_stays[user_rows] & movie_stays[movie_rows]

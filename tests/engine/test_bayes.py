@@ -16,9 +16,9 @@ from app.engine.trainers import bayes
 from app.engine.trainers.bayes.average import Average
 from app.engine.trainers.bayes.draws import draw_rows, room
 from app.engine.trainers.bayes.rated import both_ways
-from app.engine.trainers.bayes.scale import Scale
 from app.engine.trainers.bayes.sizing import Size
 from app.engine.trainers.settings import TrainSettings
+from app.engine.trainers.units import Units
 from benchmarks import datasets
 from tests.data import needs_shared_data
 from tests.engine.tastes import planted, ratings_of, rmse, split
@@ -91,7 +91,7 @@ def test_the_compressed_average_predicts_as_the_mean_of_the_sweeps_does():
         expected += sweeps / 19 * (users[:, :1] + movies[:, 0] + users[:, 1:] @ movies[:, 1:].T)
         for _ in range(sweeps):
             average.add(chain(users), chain(movies))
-    factors = average.factors(Scale(mean=3, spread=2, low=-1000, high=1000))
+    factors = average.factors(Units(mean=3, spread=2, low=-1000, high=1000))
     predicted = factors.predict(*np.indices((30, 20), np.int32).reshape(2, -1))
     assert predicted == pytest.approx(3 + 2 * expected.ravel(), abs=0.02)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from app.engine.baselines import PRIOR_RATINGS, shrunk_means
 from app.engine.factors import Factors, Side
-from app.engine.matrix import RatingMatrix, look_up, row_table
+from app.engine.matrix import RatingMatrix
 from app.engine.trainers.contract import Fit, OnEpoch, Trainer, Validation
 from app.engine.trainers.settings import TrainSettings
 from app.records import Ints, Mask
@@ -31,8 +31,7 @@ def fit_most_rated(
         return trainer(matrix, validation, settings, on_epoch)
     is_kept = kept_movies(matrix, settings.cutoff)[matrix.movie_rows]
     head = RatingMatrix.of(matrix.ratings()[is_kept])
-    user_rows = look_up(row_table(head.user_keys), matrix.user_keys)
-    movie_rows = look_up(row_table(head.movie_keys), matrix.movie_keys)
+    user_rows, movie_rows = head.rows_of(matrix.user_keys, matrix.movie_keys)
     if validation:
         users, movies = user_rows[validation.user_rows], movie_rows[validation.movie_rows]
         known = (users >= 0) & (movies >= 0)
@@ -69,7 +68,7 @@ def _widened(
 
 def _spread(side: Side, rows: Ints) -> Side:
     """`side[rows]`, with the average bias and noise where a row is -1."""
-    spread = Side(side.biases[rows], side.vectors[rows], side.noise[rows], side.variance[rows])
+    spread = side.take(rows)
     spread.biases[rows < 0] = side.biases.mean()
     spread.noise[rows < 0] = side.noise.mean()
     return spread

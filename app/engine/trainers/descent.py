@@ -10,8 +10,7 @@ that a bias gets.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +19,7 @@ from app.engine.matrix import RatingMatrix
 from app.engine.trainers.contract import Epoch, Fit, OnEpoch, Validation
 from app.engine.trainers.noise import noise_of
 from app.engine.trainers.settings import TrainSettings
+from app.engine.trainers.units import Units
 from app.errors import TrainingFailed
 from app.records import Floats
 
@@ -36,31 +36,6 @@ class Weights(NamedTuple):
     movie_biases: Floats  # (movies,)
     user_vectors: Floats  # (users, factors)
     movie_vectors: Floats  # (movies, factors)
-
-
-@dataclass(frozen=True)
-class Units:
-    """Ratings are learnt as `(rating − mean) / spread`, so that one rate suits every scale."""
-
-    mean: float
-    spread: float
-    low: float
-    high: float
-
-    @classmethod
-    def of(cls, values: Floats, settings: TrainSettings) -> Self:
-        low, high = float(values.min()), float(values.max())
-        if settings.biases is False:
-            return cls(0.0, 1.0, low, high)
-        return cls(float(values.mean()), float(values.std()) or 1.0, low, high)
-
-    def standard(self, values: Floats) -> Floats:
-        return (values - np.float32(self.mean)) / np.float32(self.spread)
-
-    @property
-    def size(self) -> float:
-        """The largest rating in standard units, and at least 1."""
-        return max(self.high - self.mean, self.mean - self.low, self.spread) / self.spread
 
 
 def with_defaults(settings: TrainSettings, patience: int, threshold: float) -> TrainSettings:
@@ -139,7 +114,7 @@ def _validation_error(weights: Weights, validation: Validation, units: Units) ->
     standard = paired_products(weights.user_vectors, users, weights.movie_vectors, movies)
     with np.errstate(all="ignore"):  # the caller reports a diverging fit
         standard += weights.user_biases[users] + weights.movie_biases[movies]
-        predicted = np.clip(units.mean + units.spread * standard, units.low, units.high)
+        predicted = units.ratings(standard)
     return float(np.sqrt(np.mean(np.square(predicted - validation.values, dtype=np.float64))))
 
 

@@ -16,10 +16,11 @@ from app.engine.compiled import all_cores, kernel
 from app.engine.matrix import RatingMatrix
 from app.engine.trainers import descent
 from app.engine.trainers.contract import Fit, OnEpoch, Validation
-from app.engine.trainers.descent import Units, Weights
+from app.engine.trainers.descent import Weights
 from app.engine.trainers.grid import Grid
 from app.engine.trainers.lanes import aligned, as_rows, dot, move_pair, prefetch
 from app.engine.trainers.settings import TrainSettings
+from app.engine.trainers.units import Units
 
 # Rows are fetched this many ratings before they are needed.
 LOOK_AHEAD = 6
@@ -30,7 +31,7 @@ MANY_ROWS = 500_000
 def fit(
     matrix: RatingMatrix, validation: Validation | None, settings: TrainSettings, on_epoch: OnEpoch
 ) -> Fit:
-    units = Units.of(matrix.values, settings)
+    units = Units.of(matrix.values, standardise=settings.biases is not False)
     # The error rests for some epochs once the biases are learnt, before the vectors take hold.
     settings = descent.with_defaults(settings, patience=20, threshold=1e-4).with_defaults(
         factors=64 if matrix.users + matrix.movies <= MANY_ROWS else 32,

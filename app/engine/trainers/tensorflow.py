@@ -12,8 +12,9 @@ import numpy as np
 from app.engine.matrix import RatingMatrix
 from app.engine.trainers import descent
 from app.engine.trainers.contract import Fit, OnEpoch, Validation
-from app.engine.trainers.descent import Units, Weights
+from app.engine.trainers.descent import Weights
 from app.engine.trainers.settings import TrainSettings
+from app.engine.trainers.units import Units
 
 # TensorFlow reads these as it loads. Without them it fills the terminal with notes on hardware.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
@@ -29,7 +30,7 @@ LEAST_BATCH, MOST_BATCH = 256, 2**18
 def fit(
     matrix: RatingMatrix, validation: Validation | None, settings: TrainSettings, on_epoch: OnEpoch
 ) -> Fit:
-    units = Units.of(matrix.values, settings)
+    units = Units.of(matrix.values, standardise=settings.biases is not False)
     settings = _with_defaults(settings, len(matrix), units)
     assert settings.regularization is not None
     weights = Weights(*map(tf.Variable, descent.initial_weights(matrix, settings)))

@@ -4,7 +4,7 @@ import numpy as np
 
 from app.engine.factors import Factors, Side
 from app.engine.trainers.bayes.chain import Chain
-from app.engine.trainers.bayes.scale import Scale
+from app.engine.trainers.units import Units
 from app.records import Floats
 
 # The chain slowly turns both sides' vectors together, so only their products can be averaged.
@@ -76,13 +76,13 @@ class Average:
         self.sweeps += 1
         self._run += 1
 
-    def factors(self, scale: Scale) -> Factors:
+    def factors(self, units: Units) -> Factors:
         """The mean of the sweeps, in the units of the ratings. No sweep may be added afterwards."""
         self._compress()
         self._centre()
-        users = self.users.side(self.movies, self.sweeps, scale.spread)
-        movies = self.movies.side(self.users, self.sweeps, scale.spread)
-        return Factors(scale.mean, scale.low, scale.high, users, movies)
+        users = self.users.side(self.movies, self.sweeps, units.spread)
+        movies = self.movies.side(self.users, self.sweeps, units.spread)
+        return Factors(units.mean, units.low, units.high, users, movies)
 
     def _centre(self) -> None:
         """Move what all vectors share into the biases, which leaves every prediction as it is.

@@ -4,16 +4,16 @@ import numpy as np
 
 from app.engine.factors import paired_products
 from app.engine.matrix import RatingMatrix
-from app.engine.trainers.bayes.scale import Scale
 from app.engine.trainers.contract import Validation
+from app.engine.trainers.units import Units
 from app.records import Floats
 
 _SAMPLE = 20_000
 
 
 class RunningError:
-    def __init__(self, ratings: Validation, scale: Scale) -> None:
-        self._ratings, self._scale = ratings, scale
+    def __init__(self, ratings: Validation, units: Units) -> None:
+        self._ratings, self._units = ratings, units
         self._guesses = np.zeros(len(ratings.values), np.float32)
 
     def after(self, users: Floats, movies: Floats, share: float) -> float:
@@ -24,12 +24,11 @@ class RunningError:
             paired_products(users, user_rows, movies, movie_rows) - user_biases * movie_biases
         )
         self._guesses += share * (user_biases + movie_biases + products - self._guesses)
-        errors = self._scale.ratings(self._guesses) - self._ratings.values
+        errors = self._units.ratings(self._guesses) - self._ratings.values
         return float(np.sqrt(np.mean(errors**2)))
 
 
 def training_sample(matrix: RatingMatrix, random: np.random.Generator) -> Validation:
     """Enough of the training ratings to measure their error."""
     picks = np.sort(random.choice(len(matrix), min(len(matrix), _SAMPLE), replace=False))
-    user_rows = np.searchsorted(matrix.starts, picks, side="right").astype(np.int32) - 1
-    return Validation(user_rows, matrix.movie_rows[picks], matrix.values[picks])
+    return Validation(matrix.user_rows_at(picks), matrix.movie_rows[picks], matrix.values[picks])

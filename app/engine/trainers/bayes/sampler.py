@@ -11,10 +11,10 @@ from app.engine.trainers.bayes.chain import Chain
 from app.engine.trainers.bayes.features import describe
 from app.engine.trainers.bayes.losses import RunningError, training_sample
 from app.engine.trainers.bayes.rated import both_ways
-from app.engine.trainers.bayes.scale import Scale
 from app.engine.trainers.bayes.sizing import Size
 from app.engine.trainers.contract import Epoch, Fit, OnEpoch, Validation
 from app.engine.trainers.settings import TrainSettings
+from app.engine.trainers.units import Units
 
 # Users differ in how noisily they rate far more than movies do in how noisily they are rated.
 _USER_NOISE_SHAPE, _MOVIE_NOISE_SHAPE = 5.0, 30.0
@@ -24,12 +24,12 @@ def fit(
     matrix: RatingMatrix, validation: Validation | None, settings: TrainSettings, on_epoch: OnEpoch
 ) -> Fit:
     size = Size.of(len(matrix), matrix.users, matrix.movies, settings.factors, settings.epochs)
-    scale, random = Scale.of(matrix.values), np.random.default_rng(settings.seed)
-    train = RunningError(training_sample(matrix, random), scale)
-    held_out = RunningError(validation, scale) if validation else None
+    units, random = Units.of(matrix.values), np.random.default_rng(settings.seed)
+    train = RunningError(training_sample(matrix, random), units)
+    held_out = RunningError(validation, units) if validation else None
     losses = []
     with all_cores() as pool:
-        users, movies = _chains(matrix, scale, size, random, pool)
+        users, movies = _chains(matrix, units, size, random, pool)
         average = Average(users, movies, size.rank)
         for sweep in range(size.sweeps):
             movies.draw(users, pool)
@@ -43,15 +43,15 @@ def fit(
             )
             on_epoch(sweep + 1, size.sweeps)
         del users, movies, latest  # their memory makes room for the result
-        factors = average.factors(scale)
+        factors = average.factors(units)
     chosen = settings.model_copy(update={"factors": size.factors, "epochs": size.sweeps})
     return Fit(factors, losses, chosen)
 
 
 def _chains(
-    matrix: RatingMatrix, scale: Scale, size: Size, random: np.random.Generator, pool: Executor
+    matrix: RatingMatrix, units: Units, size: Size, random: np.random.Generator, pool: Executor
 ) -> tuple[Chain, Chain]:
-    by_user, by_movie = both_ways(matrix, scale.standardised(matrix.values))
+    by_user, by_movie = both_ways(matrix, units.standard(matrix.values))
     user_features, movie_features = describe(by_user, by_movie, size.history, random, pool)
     return (
         Chain(by_user, user_features, size.factors, _USER_NOISE_SHAPE, random),
