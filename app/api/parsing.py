@@ -71,10 +71,14 @@ def body_parser(annotation: Any, optional: bool) -> Parser:
     validate = TypeAdapter(annotation).validate_json
 
     async def parse(request: Request) -> Any:
-        body = b"".join([chunk async for chunk in limited_body(request, MAX_BODY_BYTES)])
+        body = await whole_body(request)
         return None if optional and not body else _checked(validate, body, "body")
 
     return parse
+
+
+async def whole_body(request: Request) -> bytes:
+    return b"".join([chunk async for chunk in limited_body(request, MAX_BODY_BYTES)])
 
 
 async def limited_body(request: Request, limit: int) -> AsyncIterator[bytes]:

@@ -27,7 +27,7 @@ class Catalogue:
     """Immutable. Its arrays are indexed by movie key."""
 
     _movies: Overlay[int, Movie]
-    _keys: Overlay[str, int]  # by canonical id
+    _by_id: Overlay[str, Movie]  # by canonical id
     _titles: Overlay[int, str]  # as `_plain` text
     _genres: dict[str, Ints]  # the keys in each genre, by its name without case
     _keys_in_id_order: Ints
@@ -71,7 +71,7 @@ class Catalogue:
         id_ranks[in_id_order] = np.arange(len(in_id_order), dtype=np.int32)
         return type(self)(
             self._movies.updated(movies),
-            self._keys.updated({canonical_movie_id(m.id): m.key for m in entries}),
+            self._by_id.updated({canonical_movie_id(m.id): m for m in entries}),
             self._titles.updated({m.key: _plain(m.title or "") for m in entries}),
             _genres=self._regrouped(movies),
             _keys_in_id_order=in_id_order,
@@ -95,12 +95,11 @@ class Catalogue:
         return self._movies.get(key)
 
     def find(self, movie_id: str) -> Movie | None:
-        key = self._keys.get(canonical_movie_id(movie_id))
-        return None if key is None else self._movies[key]
+        return self._by_id.get(canonical_movie_id(movie_id))
 
     def find_all(self, movie_ids: Sequence[str]) -> list[Movie | None]:
         """`find` for each. Most ids are canonical as they come, and are found at the first try."""
-        movies = self._movies.get_all(self._keys.get_all(movie_ids))
+        movies = self._by_id.get_all(movie_ids)
         return [movie or self.find(id_) for movie, id_ in zip(movies, movie_ids, strict=True)]
 
     def in_genre(self, genre: str) -> Ints:

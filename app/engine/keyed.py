@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, Self, TypeVar
+from typing import Generic, Self, TypeVar
 
 import numpy as np
 
@@ -34,8 +34,9 @@ class Overlay(Generic[Key, Value]):
     def get(self, key: Key) -> Value | None:
         return self.recent[key] if key in self.recent else self.settled.get(key)
 
-    def get_all(self, keys: Sequence[Any]) -> list[Value | None]:
-        return list(map(self.recent.get, keys, map(self.settled.get, keys)))
+    def get_all(self, keys: Sequence[Key]) -> list[Value | None]:
+        settled = map(self.settled.get, keys)
+        return list(map(self.recent.get, keys, settled) if self.recent else settled)
 
     def merged(self) -> dict[Key, Value]:
         return self.settled | self.recent if self.recent else self.settled

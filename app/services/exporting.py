@@ -8,7 +8,8 @@ import pyarrow as pa
 
 from app.errors import NoModel
 from app.files.writing import MOVIES, RATINGS, RECOMMENDATIONS, Format, write_table
-from app.records import Floats, Movie
+from app.records import Movie
+from app.services.numbers import brief_all
 from app.services.store import Store
 from app.storage import movies, snapshot, users
 from app.storage.database import Transaction
@@ -50,8 +51,8 @@ def _list_batch(store: Store, lists: "TopLists", by_key: pa.RecordBatch) -> pa.R
         "rank": lists.ranks,
         "movie": by_key["movie"].take(lists.movie_keys),
         "title": by_key["title"].take(lists.movie_keys),
-        "score": _as_the_api_shows(lists.scores),
-        "rating": _as_the_api_shows(lists.ratings),
+        "score": brief_all(lists.scores),
+        "rating": brief_all(lists.ratings),
     }
     return pa.record_batch(columns).filter(columns["user"].is_valid())  # some may be gone by now
 
@@ -69,7 +70,3 @@ def _movie_batch(listed: Sequence[Movie]) -> pa.RecordBatch:
     """Movies are never deleted, so when all are sorted by key, a key is a position."""
     columns = [[getattr(movie, field) for movie in listed] for field in Movie._fields[1:]]
     return pa.record_batch(columns, schema=MOVIES)
-
-
-def _as_the_api_shows(numbers: Floats) -> pa.Array:
-    return pa.array(numbers, pa.float32()).cast(pa.string()).cast(pa.float64())

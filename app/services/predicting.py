@@ -1,20 +1,20 @@
 """Predicted ratings, from ids to answers. All of it is read from memory."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import repeat
 from typing import Any, Literal, TypeAlias, cast
 
 import numpy as np
+from msgspec import defstruct
 from typing_extensions import TypedDict
 
 from app.errors import MatineeError, NoModel, UnknownMovie, UnknownUser
 from app.services.directory import UNKNOWN
 from app.services.live import View
-from app.services.shapes import Pair
+from app.services.numbers import brief, brief_all
 
 Source: TypeAlias = Literal["model", "fold_in", "content", "popular"]
-
-# The model's numbers are float32. Kept so, JSON shows 4.1 and not 4.099999904632568.
-brief = cast(Callable[[float], float], np.float32)
 
 
 class Prediction(TypedDict):
@@ -39,6 +39,11 @@ class Predictions(TypedDict):
     items: list[Prediction | ColdPair]
 
 
+# The same fields, in objects that are twice as quick to make and to write as dictionaries.
+_Item = defstruct("Item", list(Prediction.__annotations__), gc=False)
+_ColdItem = defstruct("ColdItem", list(ColdPair.__annotations__), gc=False)
+
+
 def predict(view: View, user_id: str, movie_id: str, fallback: bool = False) -> Prediction:
     if not (view.recommender and view.model):
         raise why_no_answer(view, user_id, movie_id)
@@ -60,35 +65,24 @@ def predict(view: View, user_id: str, movie_id: str, fallback: bool = False) -> 
     }
 
 
-def predict_many(view: View, pairs: Sequence[Pair], fallback: bool = False) -> Predictions:
+def predict_many(
+    view: View, user_ids: Sequence[str], movie_ids: Sequence[str], fallback: bool = False
+) -> tuple[list[Any], Mapping[str, int]]:
+    """The items of `Predictions`, for msgspec to write, and how many have each source or code."""
     if not (view.recommender and view.model):
         if len(view.history):
             raise why_no_answer(view)
-        return {"items": [{**pair, "code": "unknown_user"} for pair in pairs]}
-    movies = view.catalogue.find_all([pair["movie"] for pair in pairs])
-    found = view.recommender.predict_many(
-        view.users.keys([pair["user"] for pair in pairs]),
-        np.array([movie.key if movie else UNKNOWN for movie in movies], np.int64),
-        fallback,
-    )
-    numbers = found.ratings.astype(np.float32), found.stds.astype(np.float32)
-    model, sources, colds = view.model.id, found.sources.tolist(), found.cold.tolist()
-    columns = zip(pairs, movies, *numbers, sources, colds, strict=True)
-    items: list[Any] = [
-        {**pair, "code": source}
-        if cold
-        else {
-            "user": pair["user"],
-            "movie": pair["movie"],
-            "title": movie.title if movie else None,
-            "rating": rating,
-            "std": std,
-            "source": source,
-            "model": model,
-        }
-        for pair, movie, rating, std, source, cold in columns
-    ]
-    return {"items": items}
+        colds = map(_ColdItem, user_ids, movie_ids, repeat(UnknownUser.code))
+        return list(colds), {UnknownUser.code: len(user_ids)}
+    movies = view.catalogue.find_all(movie_ids)
+    movie_keys = np.array([movie.key if movie else UNKNOWN for movie in movies], np.int64)
+    found = view.recommender.predict_many(view.users.keys(user_ids), movie_keys, fallback)
+    titles, sources = [movie and movie.title for movie in movies], found.sources.tolist()
+    numbers, model = map(brief_all, (found.ratings, found.stds)), repeat(view.model.id)
+    items = list(map(_Item, user_ids, movie_ids, titles, *numbers, sources, model))
+    for at in np.flatnonzero(found.cold).tolist():
+        items[at] = _ColdItem(user_ids[at], movie_ids[at], sources[at])
+    return items, Counter(sources)
 
 
 def why_no_answer(

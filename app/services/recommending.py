@@ -14,7 +14,8 @@ from app.errors import InvalidRequest, UnknownMovie, UnknownUser
 from app.records import Movie
 from app.services.directory import UNKNOWN
 from app.services.live import View
-from app.services.predicting import Source, brief, why_no_answer
+from app.services.numbers import brief
+from app.services.predicting import Source, why_no_answer
 from app.services.shapes import MAX_BATCH, MAX_LIST, Fallback, Genre, Id, VisitorRating
 
 MAX_OFFSET = 1_000_000

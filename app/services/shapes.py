@@ -18,7 +18,7 @@ MAX_BATCH = 10_000
 MAX_LIST = 1_000
 
 CLOSED = ConfigDict(extra="forbid")
-
+ID_ADVICE = f"Give an integer, or 1 to {rules.MAX_ID_LENGTH} characters with no control character"
 
 _ID_LIMITS: dict[str, Any] = {
     "min_length": 1,
@@ -37,9 +37,7 @@ def _text_or_integer(*_: object) -> CoreSchema:
         ],
         mode="left_to_right",
         custom_error_type="id",
-        custom_error_message=(
-            f"Give an integer, or 1 to {rules.MAX_ID_LENGTH} characters with no control character"
-        ),
+        custom_error_message=ID_ADVICE,
     )
 
 
@@ -56,12 +54,6 @@ Genre = Annotated[
     str,
     StringConstraints(min_length=1, max_length=rules.MAX_GENRE_LENGTH, pattern=rules.TEXT_PATTERN),
 ]
-
-
-@with_config(CLOSED)
-class Pair(TypedDict):
-    user: Id
-    movie: Id
 
 
 @with_config(CLOSED)

@@ -125,3 +125,37 @@ def test_a_rollback_undoes_neither_hiding_nor_deletion(api):
 
     api.rate(("u1", "m2", 5), ("stranger", "m2", 5))
     assert api.listed(user="u1") == api.listed(user="stranger")
+
+
+@pytest.mark.parametrize(
+    ("body", "start"),
+    [
+        (b'{"pairs": [{"user": 1, "movie": 1}, {"user": 1.5, "movie": 1}]}', "pairs.1.user: "),
+        (b'{"pairs": [{"user": true, "movie": 1}]}', "pairs.0.user: "),
+        (b'{"pairs": [{"user": 1, "movie": 1}, {"user": 1, "movie": "a\\n"}]}', "pairs.1.movie: "),
+        (b'{"pairs": [{"user": "", "movie": 1}]}', "pairs.0.user: "),
+        (b'{"pairs": [{"user": %s, "movie": 1}]}' % (b"9" * 129), "pairs.0.user: "),
+        (b'{"pairs": [{"user": %s, "movie": 1}]}' % (b"9" * 9_000), "pairs.0.user: "),
+        (b'{"pairs": [{"user": 1}]}', "pairs.0: "),
+        (b'{"pairs": [{"user": 1, "movie": 1, "rating": 5}]}', "pairs.0: "),
+        (b'{"pairs": [%s]}' % b",".join([b'{"user": 1, "movie": 1}'] * 10_001), "pairs: "),
+        (b'{"pairs": %s' % (b"[" * 100_000), "pairs.0: "),
+        (b'{"pairs": [], "fallback": "yes"}', "fallback: "),
+        (b'{"pairs": [{"user": "\xff", "movie": 1}]}', "body: "),
+        (b'{"pairs": [{"user": "\\ud800", "movie": 1}]}', "body: "),
+        (b"", "body: "),
+    ],
+    ids=lambda value: ascii(value[:50]),
+)
+def test_a_bad_batch_is_refused_with_the_place_of_its_fault(trained, body, start):
+    response = trained.post("/predict", content=body)
+    assert code(response) == (422, "invalid_request")
+    assert response.json()["detail"].startswith(start)
+
+
+def test_a_long_batch_equals_single_calls(trained):
+    pairs = [{"user": f"u{k % 7}", "movie": f"m{k % 33}"} for k in range(2_500)]
+    items = trained.post("/predict", json={"pairs": pairs, "fallback": True}).json()["items"]
+    assert len(items) == len(pairs)
+    for at in range(0, len(pairs), 111):
+        assert items[at] == trained.read("/predict", **pairs[at], fallback=True)
