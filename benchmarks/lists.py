@@ -15,9 +15,9 @@ from app.engine.catalogue import Catalogue
 from app.engine.list_quality import TOP, hits_by_user, list_quality, score_lists
 from app.engine.matrix import RatingMatrix, row_table
 from app.engine.model import build_model
-from app.engine.recommender import warm_up
 from app.engine.trainers.dispatch import fit
 from app.engine.trainers.settings import TrainSettings
+from app.engine.warm_up import warm_up
 from app.records import Movie, Ratings
 from benchmarks import datasets
 

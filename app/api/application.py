@@ -12,7 +12,7 @@ from fastapi_offline import FastAPIOffline
 from app.api import lists, movies, predictions, ratings, status, training, transfers
 from app.api.gate import Gate
 from app.api.metrics import Metrics
-from app.api.problems import Problem, answer_errors_as_problems
+from app.api.problems import Problem, answer_routing_errors_as_problems
 from app.services.service import running_service
 from app.settings import Settings
 
@@ -48,7 +48,7 @@ def create_app(settings: Settings) -> FastAPI:
         swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
     )
     app.add_middleware(Gate, routes=routes, settings=settings, metrics=metrics)
-    answer_errors_as_problems(app)
+    answer_routing_errors_as_problems(app)
     _describe_keys_and_problems(app, settings)
     return app
 

@@ -77,8 +77,8 @@ def body_parser(annotation: Any, optional: bool) -> Parser:
     return parse
 
 
-async def whole_body(request: Request) -> bytes:
-    return b"".join([chunk async for chunk in limited_body(request, MAX_BODY_BYTES)])
+async def whole_body(request: Request, limit: int = MAX_BODY_BYTES) -> bytes:
+    return b"".join([chunk async for chunk in limited_body(request, limit)])
 
 
 async def limited_body(request: Request, limit: int) -> AsyncIterator[bytes]:

@@ -77,11 +77,7 @@ def documented(*kinds: type[MatineeError]) -> dict[int | str, dict[str, Any]]:
     return responses
 
 
-def answer_errors_as_problems(app: FastAPI) -> None:
-    @app.exception_handler(MatineeError)
-    async def expected(_: Request, error: MatineeError) -> Response:
-        return error_response(error)
-
+def answer_routing_errors_as_problems(app: FastAPI) -> None:
     @app.exception_handler(HTTPException)
     async def from_routing(request: Request, error: HTTPException) -> Response:
         code = HTTPStatus(error.status_code).name.lower()

@@ -8,7 +8,7 @@ import click
 
 from app.cli.context import progress_bar
 from app.cli.options import Command, options_of, parse
-from app.cli.transfer import write_whole
+from app.cli.outputs import check_destination, write_whole
 from app.engine.trainers.settings import TrainSettings
 from app.errors import InvalidRequest
 from app.files.options import ReadOptions
@@ -109,8 +109,7 @@ def _load(flags: dict[str, Any], *outputs: Path | None) -> "Dataset":
     for path in filter(None, outputs):
         if path.resolve() in taken:
             raise InvalidRequest(f"Cannot write {path}: this command already uses that file.")
-        if not path.parent.is_dir():
-            raise InvalidRequest(f"Cannot write {path}: there is no folder {path.parent}.")
+        check_destination(path)
         taken.append(path.resolve())
     data = dataset.load(split, parse(ReadOptions, flags), parse(Settings, flags))
     for note in data.notes:

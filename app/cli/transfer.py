@@ -1,7 +1,6 @@
 """`matinee import` and `matinee export`."""
 
 import sys
-from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +8,8 @@ import click
 
 from app.cli.context import progress_bar, store_options
 from app.cli.options import options_of, parse
-from app.errors import InvalidRequest, NoRatings
+from app.cli.outputs import write_whole
+from app.errors import NoRatings
 from app.files.options import ReadOptions
 from app.settings import Settings
 
@@ -92,22 +92,3 @@ def export(kind: str, file: str, format: Any, n: int, **flags: Any) -> None:
         else:
             write_whole(Path(file), chunks)
             click.echo(f"Wrote {file}.", err=True)
-
-
-def write_whole(path: Path, chunks: Iterable[bytes]) -> None:
-    """An export that fails leaves neither half a file nor a gap where the last one was."""
-    if path.exists() and not path.is_file():  # a pipe or a device
-        with path.open("wb") as file:
-            return file.writelines(chunks)
-    path = path.resolve()
-    if path.suffix in (".db", ".db-wal", ".db-shm", ".npz"):
-        raise InvalidRequest(f"{path.name} is named like a part of a store. Choose another name.")
-    if not path.parent.is_dir():
-        raise InvalidRequest(f"There is no folder {path.parent}.")
-    partial = path.with_name(f"{path.name}.partial")
-    try:
-        with partial.open("wb") as file:
-            file.writelines(chunks)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

@@ -95,7 +95,7 @@ def _parser(parameter: inspect.Parameter) -> parsing.Parser:
 
     async def parse_form(request: Request) -> Any:
         """A form's body is written just as a query is."""
-        body = b"".join([chunk async for chunk in parsing.limited_body(request, MAX_FORM_BYTES)])
+        body = await parsing.whole_body(request, MAX_FORM_BYTES)
         return await parse_query(Request({**request.scope, "query_string": body}))
 
     return {"query": parse_query, "form": parse_form}[parameter.name]

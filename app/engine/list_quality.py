@@ -7,9 +7,10 @@ import numpy as np
 
 from app.engine.catalogue import Catalogue
 from app.engine.history import History
+from app.engine.listing import ListQuery
 from app.engine.matrix import RatingMatrix
 from app.engine.model import Model
-from app.engine.recommender import ListQuery, Recommender
+from app.engine.recommender import Recommender
 from app.engine.report import Lists
 from app.records import Ratings
 

@@ -32,12 +32,7 @@ class Scored(NamedTuple):
 
     def best(self, count: int, id_ranks: Ints) -> "Scored":
         """The highest scores, in order. Ties go to the higher rating, and then the lower id."""
-        keys, scores, ratings = self
-        if len(keys) > 2 * count + 100:
-            bar = np.partition(scores, -count)[-count]
-            keys, scores, ratings = self.take(np.flatnonzero(scores >= bar))
-        order = np.lexsort((id_ranks[keys], -ratings, -scores))[:count]
-        return Scored(keys[order], scores[order], ratings[order])
+        return self.take(np.lexsort((id_ranks[self.keys], -self.ratings, -self.scores))[:count])
 
 
 class Rater(NamedTuple):
@@ -93,9 +88,7 @@ def contenders(
     size = len(order)
     keys = np.empty(size, np.int32)
     scores, ratings = np.empty(size, np.float32), np.empty(size, np.float32)
-    heap = np.empty(min(count, size) + 1, np.float32)  # the best scores so far, from place 1
-    for place in range(len(heap)):
-        heap[place] = -np.inf
+    heap = _empty_heap(min(count, size))
     reach = 0.0
     for k in range(len(taste)):
         reach += taste[k] * taste[k]
@@ -132,6 +125,29 @@ def contenders(
         keys[kept], scores[kept], ratings[kept] = keys[at], scores[at], ratings[at]
         kept += scores[at] >= heap[1]
     return keys[:kept], scores[:kept], ratings[:kept]
+
+
+def leaders(scores: Floats, allowed: Mask, count: int) -> Ints:
+    """Where the `count` highest allowed scores are, and any that tie."""
+    return np.flatnonzero(allowed & (scores >= _bar(scores, allowed, max(count, 1))))
+
+
+@kernel
+def _bar(scores: Floats, allowed: Mask, count: int) -> float:
+    heap = _empty_heap(min(count, len(scores)))
+    for at in range(len(scores)):
+        if scores[at] > heap[1] and allowed[at]:
+            _replace_least(heap, scores[at])
+    return float(heap[1])
+
+
+@kernel
+def _empty_heap(size: int) -> Floats:
+    """For the best scores so far. They run from place 1, which holds the least."""
+    heap = np.empty(size + 1, np.float32)
+    for place in range(len(heap)):
+        heap[place] = -np.inf
+    return heap
 
 
 @kernel

@@ -1,8 +1,6 @@
 """Lists of movies: for a user, for a visitor, like a movie, and the best liked."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
-from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -10,55 +8,21 @@ from app.engine import similarity
 from app.engine.catalogue import Catalogue
 from app.engine.changes import layer_of
 from app.engine.diversity import POOL, diversified
-from app.engine.factors import Factors, Side
 from app.engine.fold_in import Profile
 from app.engine.history import History
 from app.engine.keyed import padded
-from app.engine.matrix import RatingMatrix, look_up
-from app.engine.model import Model, build_model
+from app.engine.listing import Item, Listing, ListQuery, TopLists
+from app.engine.matrix import look_up
+from app.engine.model import Model
 from app.engine.newcomers import fold_in_movie
 from app.engine.predictor import CONTENT, FOLD_IN, POPULAR, Predictor
-from app.engine.ranking import Rater, Scored, Shelf, contenders, predicted_ratings
+from app.engine.ranking import Rater, Scored, Shelf, contenders, leaders, predicted_ratings
 from app.errors import UnknownMovie
 from app.records import Floats, Ints, Mask, Movie, Ratings
 
 _MOST_REASONS = 3
 _STEEPNESS = 2.2  # of would-like, for each standard deviation of the ratings
 _NOW = np.iinfo(np.uint32).max
-
-
-class ListQuery(NamedTuple):
-    n: int = 10
-    offset: int = 0
-    genres: Sequence[str] = ()  # any one matches, in any case
-    exclude: Sequence[int] = ()  # movie keys
-    candidates: Sequence[int] | None = None  # movie keys; nothing else is listed
-    sort: Literal["score", "rating"] = "score"
-    diversity: float = 0.0
-    explain: bool = False
-    fallback: bool = False
-
-
-class Item(NamedTuple):
-    movie: Movie
-    score: float  # what the list is sorted by; like the rating, a float32
-    rating: float  # predicted for the user, or for a typical one where the list has none
-    because: Sequence[tuple[Movie, float]] = ()
-
-
-class Listing(NamedTuple):
-    source: str
-    items: list[Item]
-
-
-class TopLists(NamedTuple):
-    """The lists of some users as columns, user by user and best first."""
-
-    user_keys: Ints
-    ranks: Ints  # from 1
-    movie_keys: Ints
-    scores: Floats
-    ratings: Floats
 
 
 class Recommender(Predictor):
@@ -75,7 +39,8 @@ class Recommender(Predictor):
             embedding.lengths,
             model.watching.order(),
         )
-        self._typical_ratings = self._rate_all(self._shelf)
+        self._typical_ratings = np.zeros(len(model.movie_table), np.float32)  # by key
+        self._typical_ratings[self._shelf.keys] = self._rate_all(self._shelf)
 
     def _follow(self, history: History, catalogue: Catalogue, most: int | None = None) -> None:
         super()._follow(history, catalogue, most)
@@ -145,7 +110,7 @@ class Recommender(Predictor):
             yield TopLists(np.repeat(keys, sizes), ranks, *_joined(lists))
 
     def _personal(self, user: Profile, ratings: Ratings, query: ListQuery) -> list[Item]:
-        items = self._page(self._best(user, ratings, query, _depth(query)), query)
+        items = self._page(self._best(user, ratings, query, query.depth), query)
         return self._explained(items, ratings) if query.explain and items else items
 
     def _best(self, user: Profile, ratings: Ratings, query: ListQuery, count: int) -> Scored:
@@ -163,13 +128,12 @@ class Recommender(Predictor):
         return found.best(count, self.catalogue.id_ranks)
 
     def _impersonal(self, scores: np.ndarray, allowed: Mask, query: ListQuery) -> list[Item]:
-        ratings = np.zeros(len(allowed), np.float32)
-        ratings[self._shelf.keys] = self._typical_ratings
+        ratings = padded(self._typical_ratings, len(allowed))
         ratings[self._newcomers.shelf.keys] = self._rate_all(self._newcomers.shelf)
-        keys = np.flatnonzero(allowed)
-        scores = ratings if query.sort == "rating" else scores
-        found = Scored(keys, scores[keys].astype(np.float32), ratings[keys])
-        return self._page(found.best(_depth(query), self.catalogue.id_ranks), query)
+        scores = ratings if query.sort == "rating" else scores.astype(np.float32)
+        keys = leaders(scores, allowed, query.depth)
+        found = Scored(keys, scores[keys], ratings[keys])
+        return self._page(found.best(query.depth, self.catalogue.id_ranks), query)
 
     def _allowed(self, query: ListQuery) -> Mask:
         """By key. Its last entry is always False, and stands for every key that it lacks."""
@@ -219,12 +183,6 @@ class Recommender(Predictor):
         )
 
 
-def _depth(query: ListQuery) -> int:
-    """How many of the best movies a page is drawn from."""
-    stop = query.offset + query.n
-    return max(stop, POOL) if query.diversity else stop
-
-
 def _mask(keys: Sequence[int] | Ints, size: int) -> Mask:
     mask = np.zeros(size, bool)
     mask[np.minimum(np.asarray(keys, np.int64), size - 1)] = True
@@ -233,19 +191,3 @@ def _mask(keys: Sequence[int] | Ints, size: int) -> Mask:
 
 def _joined(parts: list[Scored]) -> Scored:
     return Scored(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-@cache
-def warm_up() -> None:
-    """Compile or load every kernel that serving needs, by using each on a tiny model."""
-    keys, ones = np.arange(3, dtype=np.int32), np.ones(3, np.float32)
-    ratings = Ratings(keys, keys, ones, keys.astype(np.uint32))
-    catalogue = Catalogue.of(Movie(key, str(key)) for key in range(3))
-    side = Side(ones[:2], np.eye(2, dtype=np.float32), ones[:2], ones[:2])
-    model = build_model(RatingMatrix.of(ratings[:2]), Factors(1, 0, 2, side, side), catalogue, 0)
-    recommender = Recommender(model, History(model.matrix).with_changes(ratings), catalogue)
-    recommender.predict(2, 2)
-    recommender.predict_many(keys, keys)
-    recommender.recommend(2, ListQuery(explain=True))
-    recommender.similar(0, ListQuery())
-    recommender.popular(ListQuery())

@@ -15,7 +15,7 @@ from app.storage import movies, snapshot, users
 from app.storage.database import Transaction
 
 if TYPE_CHECKING:
-    from app.engine.recommender import TopLists
+    from app.engine.listing import TopLists
 
 Chunks: TypeAlias = Generator[bytes, None, None]
 

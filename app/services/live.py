@@ -10,7 +10,8 @@ from app.engine.catalogue import Catalogue
 from app.engine.history import History
 from app.engine.matrix import RatingMatrix
 from app.engine.model import Model
-from app.engine.recommender import Recommender, warm_up
+from app.engine.recommender import Recommender
+from app.engine.warm_up import warm_up
 from app.errors import DamagedModel, Unavailable
 from app.logs import log
 from app.services.directory import UNKNOWN, Directory

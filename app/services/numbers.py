@@ -13,6 +13,6 @@ brief = cast(Callable[[float], float], np.float32)
 
 
 def brief_all(numbers: Floats) -> list[float]:
-    """Python floats with just those digits."""
+    """Python floats with just those digits, and None for NaN."""
     text = orjson.dumps(numbers.astype(np.float32), option=orjson.OPT_SERIALIZE_NUMPY)
     return cast(list[float], orjson.loads(text))

@@ -86,7 +86,7 @@ def list_ratings(
         raters = view.history.of_movie(view.movie_key(movie_id)).pairs()
         pairs = raters[raters > after][: limit + 1].tolist()
         with store.database.read() as transaction:
-            found = ratings.page(transaction, after, limit, pairs=pairs[:limit])
+            found = ratings.among(transaction, pairs[:limit])
     else:
         with store.database.read() as transaction:
             found = _page(transaction, user_id, movie_id, after, limit + 1)
@@ -110,7 +110,7 @@ def _page(
     if movie_id is None:
         return ratings.page(transaction, after, limit, user_key)
     movie = movies.find(transaction, movie_id)
-    return ratings.page(transaction, after, 1, pairs=[user_key << 32 | movie.key] if movie else [])
+    return ratings.page(transaction, after, limit, user_key, movie.key) if movie else []
 
 
 def _refusal(batch: Sequence[NewRating], state: State) -> InvalidRequest | None:

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import BaseModel, Field
 from typing_extensions import TypedDict
 
-from app.engine.recommender import Listing, ListQuery
+from app.engine.listing import Listing, ListQuery
 from app.errors import InvalidRequest, UnknownMovie, UnknownUser
 from app.records import Movie
 from app.services.directory import UNKNOWN

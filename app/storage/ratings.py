@@ -1,11 +1,11 @@
 """Storing, deleting and looking up ratings."""
 
-from collections.abc import Sequence
 from functools import cache
+from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import ColumnElement, Executable, Integer, delete, func, literal_column, select
+from sqlalchemy import Executable, Integer, bindparam, delete, func, literal_column, select
 
 from app.records import Ints, Mask, Ratings, unpack_pairs, winners
 from app.rules import NO_TIMESTAMP, Scale
@@ -13,6 +13,21 @@ from app.storage import changes
 from app.storage.database import Transaction
 from app.storage.dialects import Dialect
 from app.storage.schema import movies, ratings, users
+
+_MOVIE_BITS = 0xFFFFFFFF
+_PAIR = ratings.c.pair
+_IN_SPAN = _PAIR.between(bindparam("first"), bindparam("last"))
+_DELETE_SPAN = delete(ratings).where(_IN_SPAN).returning(_PAIR)
+_USER_ID = select(users.c.id).where(users.c.key == _PAIR.op(">>")(literal_column("32", Integer)))
+_MOVIE_ID = select(movies.c.id).where(movies.c.key == _PAIR.op("&")(_MOVIE_BITS))
+_NAMED = select(
+    _PAIR,
+    _USER_ID.scalar_subquery(),
+    _MOVIE_ID.scalar_subquery(),
+    ratings.c.rating,
+    ratings.c.timestamp,
+).order_by(_PAIR)
+_PAGE = _NAMED.where(_IN_SPAN).limit(bindparam("limit"))
 
 
 class StoredRating(NamedTuple):
@@ -52,8 +67,8 @@ def put(transaction: Transaction, given: Ratings, first_new_user_key: int) -> Ma
 
 def remove(transaction: Transaction, user_key: int, movie_key: int | None = None) -> None:
     """Delete one rating, or all of a user's."""
-    statement = delete(ratings).where(_of_user(user_key, movie_key)).returning(ratings.c.pair)
-    pairs = np.array(transaction.execute(statement).scalars().all(), np.int64)
+    deleted = transaction.execute(_DELETE_SPAN, _span(user_key, movie_key))
+    pairs = np.array(deleted.scalars().all(), np.int64)
     gone = Ratings(*unpack_pairs(pairs), np.full(len(pairs), np.nan), np.zeros_like(pairs))
     changes.append(transaction, gone)
     transaction.state.ratings -= len(pairs)
@@ -64,24 +79,17 @@ def page(
     after: int,
     limit: int,
     user_key: int | None = None,
-    pairs: Sequence[int] | None = None,
+    movie_key: int | None = None,
 ) -> list[StoredRating]:
-    """Ratings past the pair `after`: anyone's, one user's, or those among `pairs`."""
-    pair = ratings.c.pair
-    user_id = select(users.c.id).where(users.c.key == pair.op(">>")(literal_column("32", Integer)))
-    movie_id = select(movies.c.id).where(movies.c.key == pair.op("&")(0xFFFFFFFF))
-    ids = user_id.scalar_subquery(), movie_id.scalar_subquery()
-    statement = select(pair, *ids, ratings.c.rating, ratings.c.timestamp)
-    parameters = {}
-    if pairs is not None:
-        statement = statement.where(transaction.dialect.among(pair))
-        parameters = transaction.listing([each for each in pairs if each > after])
-    elif user_key is not None:
-        statement = statement.where(_of_user(user_key, None, after))
-    else:
-        statement = statement.where(pair > after)
-    rows = transaction.execute(statement.order_by(pair).limit(limit), parameters)
-    return [StoredRating(*row) for row in rows]
+    """Ratings past the pair `after`: anyone's, one user's, or that user's of one movie."""
+    span = _span(user_key, movie_key)
+    span |= {"first": max(span["first"], after + 1), "limit": limit}
+    return [*starmap(StoredRating, transaction.execute(_PAGE, span).all())]
+
+
+def among(transaction: Transaction, pairs: list[int]) -> list[StoredRating]:
+    rows = transaction.execute(_named_among(transaction.dialect), transaction.listing(pairs))
+    return [*starmap(StoredRating, rows.all())]
 
 
 def extent(transaction: Transaction) -> Scale | None:
@@ -90,11 +98,12 @@ def extent(transaction: Transaction) -> Scale | None:
     return Scale(*transaction.execute(statement).one()) if transaction.state.ratings else None
 
 
-def _of_user(user_key: int, movie_key: int | None, after: int = -1) -> ColumnElement[bool]:
-    first = user_key << 32
-    if movie_key is not None:
-        return ratings.c.pair == first | movie_key
-    return ratings.c.pair.between(max(first, after + 1), first | 0xFFFFFFFF)
+def _span(user_key: int | None, movie_key: int | None) -> dict[str, int]:
+    """The parameters of `_IN_SPAN`."""
+    if user_key is None:
+        return {"first": 0, "last": 2**63 - 1}
+    first, last = (0, _MOVIE_BITS) if movie_key is None else (movie_key, movie_key)
+    return {"first": user_key << 32 | first, "last": user_key << 32 | last}
 
 
 def _stored(transaction: Transaction, pairs: Ints) -> tuple[Ints, Ints]:
@@ -108,10 +117,15 @@ def _stored(transaction: Transaction, pairs: Ints) -> tuple[Ints, Ints]:
 
 
 @cache
+def _named_among(dialect: Dialect) -> Executable:
+    return _NAMED.where(dialect.among(_PAIR))
+
+
+@cache
 def _timestamps(dialect: Dialect) -> Executable:
-    return select(ratings.c.pair, ratings.c.timestamp).where(dialect.among(ratings.c.pair))
+    return select(_PAIR, ratings.c.timestamp).where(dialect.among(_PAIR))
 
 
 @cache
 def _delete_pairs(dialect: Dialect) -> Executable:
-    return delete(ratings).where(dialect.among(ratings.c.pair))
+    return delete(ratings).where(dialect.among(_PAIR))

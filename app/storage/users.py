@@ -11,11 +11,12 @@ from app.storage.dialects import Dialect
 from app.storage.schema import users
 
 _PAGE = 20_000
+_KEY = select(users.c.key).where(users.c.id == bindparam("id"))
 _IN_RANGE = select(users).where(users.c.key.between(bindparam("first"), bindparam("last")))
 
 
 def find(transaction: Transaction, user_id: str) -> int | None:
-    return transaction.execute(select(users.c.key).where(users.c.id == user_id)).scalar()
+    return transaction.execute(_KEY, {"id": user_id}).scalar()
 
 
 def keys_of(transaction: Transaction, user_ids: Sequence[str]) -> list[int]:

@@ -7,8 +7,10 @@ import pytest
 from numba.extending import is_jitted
 
 from app.engine.history import History
+from app.engine.listing import ListQuery
 from app.engine.model import Model
-from app.engine.recommender import ListQuery, Recommender, warm_up
+from app.engine.recommender import Recommender
+from app.engine.warm_up import warm_up
 from app.records import Ratings
 from tests.engine.cinema import (
     NEW_MOVIE,

@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.engine.history import History
-from app.engine.recommender import ListQuery, Recommender
+from app.engine.listing import ListQuery
+from app.engine.recommender import Recommender
 from app.errors import UnknownMovie, UnknownUser
 from tests.engine.cinema import (
     DELETE,

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from app.engine.listing import ListQuery
 from app.engine.matrix import RatingMatrix
-from app.engine.recommender import ListQuery
 from app.engine.watching import Watching
 from app.records import Ratings
 from tests.engine.cinema import (

@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel, ValidationError
 
@@ -19,6 +18,7 @@ from app.errors import InvalidRequest, TrainingFailed
 from app.files.writing import Format, write_table
 from app.services.evaluation.dataset import Dataset
 from app.services.evaluation.options import ListOptions
+from app.services.numbers import brief_all
 
 MOST_SWEEP_VALUES = 100
 _WARM_UP_RATINGS = 2_000
@@ -121,9 +121,8 @@ def predictions_file(data: Dataset, trial: Trial, format: Format) -> Iterator[by
         columns = [
             [data.user_ids[key] for key in test.user_keys.tolist()],
             [data.catalogue[key].id for key in test.movie_keys.tolist()],
-            # By way of text, so that the float32 nearest to 3.7 is written as 3.7.
-            pa.array(test.values.astype(np.float32)).cast(pa.string()),
-            pa.array(trial.predictions[rows], from_pandas=True).cast(pa.string()),
+            brief_all(test.values),
+            brief_all(trial.predictions[rows]),
             pa.array(CASES).take(trial.cases[rows]),
         ]
         return pa.record_batch(columns, names=_PREDICTIONS.names)
