@@ -10,7 +10,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
+from app.engine.directory import UNKNOWN, Directory
 from app.engine.keyed import Overlay, padded
 from app.engine.matrix import look_up
 from app.records import Floats, Ints, Mask, Movie
@@ -27,11 +29,12 @@ class Catalogue:
     """Immutable. Its arrays are indexed by movie key."""
 
     _movies: Overlay[int, Movie]
-    _by_id: Overlay[str, Movie]  # by canonical id
-    _titles: Overlay[int, str]  # as `_plain` text
+    _keys: Directory  # by canonical id
+    _words: Overlay[int, str]  # each title as `_plain` text
     _genres: dict[str, Ints]  # the keys in each genre, by its name without case
     _keys_in_id_order: Ints
     id_ranks: Ints  # the place of each movie when all are sorted by id
+    titles: NDArray[np.object_]
     visible: Mask
     years: Floats  # 0 where unknown
     genre_counts: Ints
@@ -41,11 +44,12 @@ class Catalogue:
     def of(cls, movies: Iterable[Movie]) -> Self:
         empty = cls(
             Overlay({}, {}),
-            Overlay({}, {}),
+            Directory(),
             Overlay({}, {}),
             _genres={},
             _keys_in_id_order=_NO_KEYS,
             id_ranks=_NO_KEYS,
+            titles=np.empty(0, object),
             visible=np.empty(0, bool),
             years=np.empty(0, np.float32),
             genre_counts=np.empty(0, np.int16),
@@ -66,16 +70,18 @@ class Catalogue:
             return new
 
         entries = movies.values()
-        in_id_order = self._in_id_order([m for m in entries if m.key not in self._movies])
+        added = [m for m in entries if m.key not in self._movies]
+        in_id_order = self._in_id_order(added)
         id_ranks = np.zeros(size, np.int32)
         id_ranks[in_id_order] = np.arange(len(in_id_order), dtype=np.int32)
         return type(self)(
             self._movies.updated(movies),
-            self._by_id.updated({canonical_movie_id(m.id): m for m in entries}),
-            self._titles.updated({m.key: _plain(m.title or "") for m in entries}),
+            self._keys.including((m.key, canonical_movie_id(m.id)) for m in added),
+            self._words.updated({m.key: _plain(m.title or "") for m in entries}),
             _genres=self._regrouped(movies),
             _keys_in_id_order=in_id_order,
             id_ranks=id_ranks,
+            titles=column(self.titles, [m.title for m in entries]),
             visible=column(self.visible, [not m.hidden for m in entries]),
             years=column(self.years, [m.year or 0 for m in entries]),
             genre_counts=column(self.genre_counts, [len(m.genres) for m in entries]),
@@ -95,12 +101,22 @@ class Catalogue:
         return self._movies.get(key)
 
     def find(self, movie_id: str) -> Movie | None:
-        return self._by_id.get(canonical_movie_id(movie_id))
+        return self.get(self.key_of(movie_id))
 
-    def find_all(self, movie_ids: Sequence[str]) -> list[Movie | None]:
-        """`find` for each. Most ids are canonical as they come, and are found at the first try."""
-        movies = self._by_id.get_all(movie_ids)
-        return [movie or self.find(id_) for movie, id_ in zip(movies, movie_ids, strict=True)]
+    def key_of(self, movie_id: str) -> int:
+        return self._keys.key(canonical_movie_id(movie_id))
+
+    def keys_of(self, movie_ids: Sequence[str]) -> Ints:
+        """`key_of` for each. Most ids are canonical as they come, and found at the first try."""
+        keys = self._keys.keys(movie_ids)
+        if missed := np.flatnonzero(keys == UNKNOWN).tolist():
+            keys[missed] = self._keys.keys([canonical_movie_id(movie_ids[at]) for at in missed])
+        return keys
+
+    def titles_of(self, keys: Ints) -> list[str | None]:
+        titles = np.full(len(keys), None)
+        titles[keys >= 0] = self.titles.take(keys[keys >= 0])
+        return list(titles.tolist())
 
     def in_genre(self, genre: str) -> Ints:
         return self._genres.get(genre.casefold(), _NO_KEYS)
@@ -114,7 +130,7 @@ class Catalogue:
             return [self[key] for key in self._keys_in_id_order[:limit].tolist()]
         phrase = _plain(text)
         words = sorted(set(phrase.split()), key=len, reverse=True)
-        matches: Iterable[tuple[int, str]] = self._titles.merged().items() if words else ()
+        matches: Iterable[tuple[int, str]] = self._words.merged().items() if words else ()
         for word in words:
             matches = [match for match in matches if word in match[1]]
         rated = look_up(counts, np.array([key for key, _ in matches], int)).tolist()

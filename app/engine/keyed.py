@@ -1,6 +1,5 @@
 """Tables by key that are copied, never changed, so that readers need no lock."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Generic, Self, TypeVar
 
@@ -33,10 +32,6 @@ class Overlay(Generic[Key, Value]):
 
     def get(self, key: Key) -> Value | None:
         return self.recent[key] if key in self.recent else self.settled.get(key)
-
-    def get_all(self, keys: Sequence[Key]) -> list[Value | None]:
-        settled = map(self.settled.get, keys)
-        return list(map(self.recent.get, keys, settled) if self.recent else settled)
 
     def merged(self) -> dict[Key, Value]:
         return self.settled | self.recent if self.recent else self.settled

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from app.engine.catalogue import Catalogue
+from app.engine.directory import Directory
 from app.engine.history import History
 from app.engine.matrix import RatingMatrix
 from app.engine.model import Model
@@ -14,7 +15,6 @@ from app.engine.recommender import Recommender
 from app.engine.warm_up import warm_up
 from app.errors import DamagedModel, Unavailable
 from app.logs import log
-from app.services.directory import UNKNOWN, Directory
 from app.services.memory import release_free_memory
 from app.services.shapes import MAX_BATCH
 from app.services.store import Store
@@ -44,8 +44,7 @@ class View:
         return self.users.key(user_id)
 
     def movie_key(self, movie_id: str) -> int:
-        movie = self.catalogue.find(movie_id)
-        return movie.key if movie else UNKNOWN
+        return self.catalogue.key_of(movie_id)
 
 
 class _LogPruned(Unavailable):

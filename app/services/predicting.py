@@ -9,8 +9,8 @@ import numpy as np
 from msgspec import defstruct
 from typing_extensions import TypedDict
 
+from app.engine.directory import UNKNOWN
 from app.errors import MatineeError, NoModel, UnknownMovie, UnknownUser
-from app.services.directory import UNKNOWN
 from app.services.live import View
 from app.services.numbers import brief, brief_all
 
@@ -74,10 +74,9 @@ def predict_many(
             raise why_no_answer(view)
         colds = map(_ColdItem, user_ids, movie_ids, repeat(UnknownUser.code))
         return list(colds), {UnknownUser.code: len(user_ids)}
-    movies = view.catalogue.find_all(movie_ids)
-    movie_keys = np.array([movie.key if movie else UNKNOWN for movie in movies], np.int64)
+    movie_keys = view.catalogue.keys_of(movie_ids)
     found = view.recommender.predict_many(view.users.keys(user_ids), movie_keys, fallback)
-    titles, sources = [movie and movie.title for movie in movies], found.sources.tolist()
+    titles, sources = view.catalogue.titles_of(movie_keys), found.sources.tolist()
     numbers, model = map(brief_all, (found.ratings, found.stds)), repeat(view.model.id)
     items = list(map(_Item, user_ids, movie_ids, titles, *numbers, sources, model))
     for at in np.flatnonzero(found.cold).tolist():

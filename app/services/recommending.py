@@ -9,10 +9,10 @@ import numpy as np
 from pydantic import BaseModel, Field
 from typing_extensions import TypedDict
 
+from app.engine.directory import UNKNOWN
 from app.engine.listing import Listing, ListQuery
 from app.errors import InvalidRequest, UnknownMovie, UnknownUser
 from app.records import Movie
-from app.services.directory import UNKNOWN
 from app.services.live import View
 from app.services.numbers import brief
 from app.services.predicting import Source, why_no_answer
@@ -95,7 +95,7 @@ def for_visitor(
     cold = UnknownUser("The visitor has rated no movie that has ratings here.")
     if not view.recommender:
         raise why_no_answer(view) if len(view.history) else cold
-    keys = np.array([view.movie_key(given["movie"]) for given in ratings], np.int32)
+    keys = view.catalogue.keys_of([given["movie"] for given in ratings])
     values = np.array([given["rating"] for given in ratings], np.float32)
     query = _personal_query(view, options, candidates)
     try:
@@ -143,7 +143,8 @@ def _personal_query(
 
 
 def _keys(view: View, movie_ids: Sequence[str]) -> list[int]:
-    return [key for key in map(view.movie_key, movie_ids) if key != UNKNOWN]
+    keys = view.catalogue.keys_of(movie_ids).tolist() if movie_ids else []
+    return [key for key in keys if key != UNKNOWN]
 
 
 def _answer(view: View, listing: Listing) -> MovieList:

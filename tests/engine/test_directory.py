@@ -1,15 +1,22 @@
 import pytest
 
-from app.services.directory import UNKNOWN, Directory
+from app.engine.directory import UNKNOWN, Directory
 
 
-@pytest.mark.parametrize("batch", [7_000, 50_000])
+@pytest.mark.parametrize("batch", [700, 45_000])
 def test_it_agrees_with_a_dictionary_however_users_arrive(batch):
     users = [(key, f"user {key % 45_000}") for key in range(50_000)]
     directory = Directory()
     for start in range(0, len(users), batch):
         directory = directory.including(users[start : start + batch])
-    directory = directory.including(users[:10])  # as when a rollback replays old changes
     expected = {id_: key for key, id_ in users} | {"nobody": UNKNOWN}
     assert directory.keys(list(expected)).tolist() == list(expected.values())
     assert {id_: directory.key(id_) for id_ in expected} == expected
+
+
+def test_an_earlier_directory_does_not_change():
+    before = Directory().including([(0, "ada"), (1, "bo"), (2, "cy")])
+    after = before.including([(3, "ada"), (4, "di")])
+    assert before.keys(["ada", "di"]).tolist() == [0, UNKNOWN]
+    assert after.keys(["ada", "bo", "di"]).tolist() == [3, 1, 4]
+    assert Directory().key("ada") == UNKNOWN
