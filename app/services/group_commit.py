@@ -1,6 +1,7 @@
 """Ratings that arrive during one commit share the next, so that durability stays cheap."""
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +13,8 @@ from app.services.shapes import MAX_BATCH, NewRating
 
 MAX_WAITING_RATINGS = 200_000
 MAX_WAIT_SECONDS = 10
+MAX_GATHER_SECONDS = 0.005
+_TURNS_TO_ARRIVE = 3  # of the event loop: to answer a caller, to read their next request, to run it
 
 Commit: TypeAlias = Callable[[list[Sequence[NewRating]]], Sequence[Receipt | Exception]]
 
@@ -45,6 +48,7 @@ class GroupCommit:
 
     async def _drain(self) -> None:
         while self._waiting:
+            await self._gather()
             group = self._take(MAX_BATCH)
             try:
                 _answer(group, await self._run([request.ratings for request in group]))
@@ -53,6 +57,17 @@ class GroupCommit:
                 group += self._take(MAX_WAITING_RATINGS)
                 _answer(group, [error] * len(group))
         self._draining = None
+
+    async def _gather(self) -> None:
+        """Let in the requests that have arrived but are not yet read, for as long as more come.
+
+        Otherwise those who have just been answered would always miss the next commit.
+        """
+        deadline, seen = time.monotonic() + MAX_GATHER_SECONDS, 0
+        while seen < self._waiting_ratings < MAX_BATCH and time.monotonic() < deadline:
+            seen = self._waiting_ratings
+            for _ in range(_TURNS_TO_ARRIVE):
+                await asyncio.sleep(0)
 
     async def _run(self, batches: list[Sequence[NewRating]]) -> Sequence[Receipt | Exception]:
         try:

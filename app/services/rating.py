@@ -6,8 +6,10 @@ from itertools import accumulate, pairwise
 import numpy as np
 from typing_extensions import TypedDict
 
+from app.engine.catalogue import Catalogue
+from app.engine.directory import UNKNOWN
 from app.errors import InvalidRequest
-from app.records import Ratings
+from app.records import Ints, Ratings
 from app.rules import MAX_SECONDS_AHEAD, NO_TIMESTAMP
 from app.services.live import Live
 from app.services.shapes import NewRating
@@ -45,7 +47,8 @@ def store_batches(
     with store.database.write() as transaction:
         refusals = [_refusal(batch, transaction.state) for batch in batches]
         accepted = [[] if no else batch for batch, no in zip(batches, refusals, strict=True)]
-        stands = _put(transaction, [rating for batch in accepted for rating in batch])
+        given = [rating for batch in accepted for rating in batch]
+        stands = _put(transaction, given, live.view.catalogue)
     live.refresh()
     spans = pairwise(accumulate(map(len, accepted), initial=0))
     return [
@@ -126,17 +129,25 @@ def _refusal(batch: Sequence[NewRating], state: State) -> InvalidRequest | None:
     return None
 
 
-def _put(transaction: Transaction, given: list[NewRating]) -> list[bool]:
+def _put(transaction: Transaction, given: list[NewRating], catalogue: Catalogue) -> list[bool]:
     first_new_user_key = transaction.state.last_user_key + 1
     times = [rating.get("timestamp") for rating in given]
     keyed = Ratings(
         np.array(users.keys_of(transaction, [rating["user"] for rating in given]), np.int32),
-        np.array(movies.keys_of(transaction, [rating["movie"] for rating in given]), np.int32),
+        _movie_keys(transaction, [rating["movie"] for rating in given], catalogue),
         np.array([rating["rating"] for rating in given], np.float64),
         np.array([NO_TIMESTAMP if time is None else time for time in times], np.int64),
     )
     stands: list[bool] = ratings.put(transaction, keyed, first_new_user_key).tolist()
     return stands
+
+
+def _movie_keys(transaction: Transaction, movie_ids: list[str], catalogue: Catalogue) -> Ints:
+    """A movie keeps its key for good, so only those that memory lacks are asked for."""
+    keys = catalogue.keys_of(movie_ids)
+    if new := np.flatnonzero(keys == UNKNOWN).tolist():
+        keys[new] = movies.keys_of(transaction, [movie_ids[at] for at in new])
+    return keys
 
 
 def _receipt(stands: list[bool]) -> Receipt:

@@ -13,8 +13,8 @@ _SINCE = (
     select(changes.c.packed)
     .where(changes.c.position > bindparam("position"))
     .order_by(changes.c.position)
-    .execution_options(yield_per=64)
 )
+_STREAMED = _SINCE.execution_options(yield_per=64)
 _PRUNED_AT_ONCE = 1_000_000
 
 
@@ -30,7 +30,7 @@ def since(transaction: Transaction, position: int) -> Ratings:
     count = transaction.state.position - position
     columns = [np.empty(count, kind) for kind in _FIELDS.values()]
     filled = 0
-    statement = _SINCE if count > 100_000 else _SINCE.execution_options(yield_per=None)
+    statement = _STREAMED if count > 100_000 else _SINCE
     for packed in transaction.execute(statement, {"position": position}).scalars():
         records = np.frombuffer(packed, _RECORD)
         for column, name in zip(columns, _FIELDS, strict=True):

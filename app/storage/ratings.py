@@ -111,7 +111,9 @@ def _stored(transaction: Transaction, pairs: Ints) -> tuple[Ints, Ints]:
     rows = []
     if len(pairs):
         statement = _timestamps(transaction.dialect)
-        rows = [*map(tuple, transaction.execute(statement, transaction.listing(pairs.tolist())))]
+        rows = [
+            *map(tuple, transaction.execute(statement, transaction.listing(pairs.tolist())).all())
+        ]
     columns = np.array(rows, np.int64).reshape(-1, 2)
     return columns[:, 0], columns[:, 1]
 

@@ -23,7 +23,7 @@ def keys_of(transaction: Transaction, user_ids: Sequence[str]) -> list[int]:
     """The key of each user, adding those who are new."""
     distinct = list(dict.fromkeys(user_ids))
     found = transaction.execute(_by_ids(transaction.dialect), transaction.listing(distinct))
-    keys = {user_id: key for key, user_id in found}
+    keys = {user_id: key for key, user_id in found.all()}
     new_ids = [user_id for user_id in distinct if user_id not in keys]
     keys.update(zip(new_ids, add(transaction, new_ids), strict=True))
     return [keys[user_id] for user_id in user_ids]
