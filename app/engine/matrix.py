@@ -85,7 +85,7 @@ def row_table(keys: Ints) -> Ints:
 
 def look_up(table: Ints, keys: Ints) -> Ints:
     """Rows from a `row_table`; -1 for any key that it lacks, and for a key of -1."""
-    return table[np.minimum(keys, len(table) - 1)]
+    return table.take(np.minimum(keys, len(table) - 1))
 
 
 def _distinct(keys: Ints) -> Ints:

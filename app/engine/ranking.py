@@ -27,12 +27,13 @@ class Scored(NamedTuple):
     scores: Floats
     ratings: Floats
 
-    def take(self, which: Ints | slice) -> "Scored":
-        return Scored(self.keys[which], self.scores[which], self.ratings[which])
+    def take(self, which: Ints) -> "Scored":
+        return Scored(self.keys.take(which), self.scores.take(which), self.ratings.take(which))
 
     def best(self, count: int, id_ranks: Ints) -> "Scored":
         """The highest scores, in order. Ties go to the higher rating, and then the lower id."""
-        return self.take(np.lexsort((id_ranks[self.keys], -self.ratings, -self.scores))[:count])
+        keys, scores, ratings = self
+        return self.take(np.lexsort((id_ranks.take(keys), -ratings, -scores))[:count])
 
 
 class Rater(NamedTuple):
@@ -71,6 +72,7 @@ def predicted_ratings(
 def contenders(
     shelf: Shelf,
     allowed: Mask,
+    rated: Ints,
     head: Floats,
     taste: Floats,
     vector: Floats,
@@ -79,6 +81,8 @@ def contenders(
     count: int,
 ) -> tuple[Ints, Floats, Floats]:
     """The keys, scores and ratings of the `count` best allowed movies, and of any that tie.
+
+    Those whose keys are in `rated` are passed over.
 
     Exact, yet most movies are never rated: would-like is below 1, so a movie whose would-watch is
     under the bar cannot clear it, and in the tail Cauchy–Schwarz bounds would-watch by length.
@@ -89,6 +93,7 @@ def contenders(
     keys = np.empty(size, np.int32)
     scores, ratings = np.empty(size, np.float32), np.empty(size, np.float32)
     heap = _empty_heap(min(count, size))
+    is_rated = _bit_set(rated, len(allowed))
     reach = 0.0
     for k in range(len(taste)):
         reach += taste[k] * taste[k]
@@ -100,7 +105,8 @@ def contenders(
         row = place if by_rating else order[place]
         if place >= len(head) and reach * lengths[row] < least_interest:
             break
-        if not allowed[shelf_keys[row]]:
+        key = shelf_keys[row]
+        if not allowed[key] or is_rated[key >> 3] >> (key & 7) & 1:
             continue
         interest = head[place] if place < len(head) else np.float32(0)
         if place >= len(head) and not by_rating:
@@ -115,7 +121,7 @@ def contenders(
             scores[found] = would_watch / (1 + np.exp(steepness * (midpoint - rating)))
         if scores[found] >= heap[1]:
             _replace_least(heap, scores[found])
-            keys[found] = shelf_keys[row]
+            keys[found] = key
             found += 1
             if not by_rating and heap[1] > 0:
                 bar = 0.999 * heap[1]  # with a margin for rounding
@@ -139,6 +145,18 @@ def _bar(scores: Floats, allowed: Mask, count: int) -> float:
         if scores[at] > heap[1] and allowed[at]:
             _replace_least(heap, scores[at])
     return float(heap[1])
+
+
+@kernel
+def _bit_set(keys: Ints, size: int) -> Ints:
+    """A bit for each key below `size`, set for those in `keys`."""
+    bits = np.empty((size >> 3) + 1, np.uint8)
+    for at in range(len(bits)):
+        bits[at] = 0
+    for key in keys:
+        if key < size:
+            bits[key >> 3] |= 1 << (key & 7)
+    return bits
 
 
 @kernel

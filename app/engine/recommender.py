@@ -91,8 +91,7 @@ class Recommender(Predictor):
             scores = similarity.by_ratings(
                 movie, embedding, profile.vector, shelves, self.catalogue, counts
             )
-        allowed = self._allowed(query)
-        allowed.put(movie_key, False, mode="clip")
+        allowed = self._allowed(query._replace(exclude=[*query.exclude, movie_key]))
         return Listing(source, self._impersonal(scores, allowed, query))
 
     def top_lists(self, n: int, users_at_once: int = 2_000) -> Iterator[TopLists]:
@@ -114,17 +113,16 @@ class Recommender(Predictor):
         return self._explained(items, ratings) if query.explain and items else items
 
     def _best(self, user: Profile, ratings: Ratings, query: ListQuery, count: int) -> Scored:
-        allowed = self._allowed(query)
-        allowed.put(ratings.movie_keys, False, mode="clip")
         factors, watching = self.model.factors, self.model.watching
-        rows = look_up(self.model.movie_table, ratings.movie_keys)
+        allowed, rated = self._allowed(query), ratings.movie_keys
+        rows = look_up(self.model.movie_table, rated)
         head, taste = watching.interest(rows, ratings.values, ratings.times)
         offset, steepness = factors.mean + user.bias, _STEEPNESS / watching.spread
         rater = Rater(offset, factors.low, factors.high, watching.mean, steepness)
         wish = (taste, user.vector, rater, query.sort == "rating", max(count, 1))
-        found = Scored(*contenders(self._shelf, allowed, head, *wish))
+        found = Scored(*contenders(self._shelf, allowed, rated, head, *wish))
         if len((new := self._newcomers.shelf).keys):
-            found = _joined([found, Scored(*contenders(new, allowed, head[:0], *wish))])
+            found = _joined([found, Scored(*contenders(new, allowed, rated, head[:0], *wish))])
         return found.best(count, self.catalogue.id_ranks)
 
     def _impersonal(self, scores: np.ndarray, allowed: Mask, query: ListQuery) -> list[Item]:
@@ -136,22 +134,22 @@ class Recommender(Predictor):
         return self._page(found.best(query.depth, self.catalogue.id_ranks), query)
 
     def _allowed(self, query: ListQuery) -> Mask:
-        """By key. Its last entry is always False, and stands for every key that it lacks."""
-        allowed = self._listable.copy()
+        """By key, and not to be written to. Its last entry is False, for any key that it lacks."""
+        allowed = self._listable
         if len(query.genres):
             in_genres = [self.catalogue.in_genre(genre) for genre in set(query.genres)]
-            allowed &= _mask(np.concatenate(in_genres), len(allowed))
+            allowed = allowed & _mask(np.concatenate(in_genres), len(allowed))
         if query.candidates is not None:
-            allowed &= _mask(query.candidates, len(allowed))
+            allowed = allowed & _mask(query.candidates, len(allowed))
         if len(query.exclude):
-            allowed &= ~_mask(query.exclude, len(allowed))
+            allowed = allowed & ~_mask(query.exclude, len(allowed))
         return allowed
 
     def _page(self, best: Scored, query: ListQuery) -> list[Item]:
         if query.diversity and len(best.keys):
             embeddings, stop = self._embeddings(best.keys[:POOL]), query.offset + query.n
             best = best.take(diversified(best.scores, embeddings, query.diversity, stop))
-        keys, scores, ratings = best.take(slice(query.offset, None)) if query.offset else best
+        keys, scores, ratings = [column[query.offset :] for column in best]
         return list(map(Item, map(self.catalogue.__getitem__, keys.tolist()), scores, ratings))
 
     def _explained(self, items: list[Item], ratings: Ratings) -> list[Item]:

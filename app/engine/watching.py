@@ -137,8 +137,8 @@ def _interest_in_head(
     usual = latest = 0
     for time in times:
         period = 0
-        for end in head.period_ends:
-            period += time > end
+        for at in range(len(head.period_ends)):  # by index, which vectorises
+            period += time > head.period_ends[at]
         usual, latest = usual + period, max(latest, period)
     usual = (usual + len(times) // 2) // len(times)
 
