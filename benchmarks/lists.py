@@ -12,8 +12,9 @@ from scipy import linalg, sparse
 from threadpoolctl import threadpool_limits
 
 from app.engine.catalogue import Catalogue
+from app.engine.keyed import row_table
 from app.engine.list_quality import TOP, hits_by_user, list_quality, score_lists
-from app.engine.matrix import RatingMatrix, row_table
+from app.engine.matrix import RatingMatrix
 from app.engine.model import build_model
 from app.engine.trainers.dispatch import fit
 from app.engine.trainers.settings import TrainSettings

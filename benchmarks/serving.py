@@ -21,6 +21,7 @@ def measure(bench):
         started = time.perf_counter()
         server = stack.enter_context(bench.serving())
         report("restart, until ready", f"{time.perf_counter() - started:.2f} s")
+        _wait_for_idle_worker(server)
         calls = Calls(bench)
         single, top_ten = _reads(server, bare, calls)
         report("API process at rest", f"{megabytes(server.process):.0f} MB")
@@ -70,10 +71,15 @@ def _send(server, call):
     server.request(method, path, content="".join(body)).raise_for_status()
 
 
+def _wait_for_idle_worker(server):
+    worker = max(server.family(), key=lambda process: process.nice())
+    eventually(lambda: worker.cpu_percent(1) < 10)
+    return worker
+
+
 def _retrain(server):
     """Timed from outside, with default settings."""
-    worker = max(server.family(), key=lambda process: process.nice())
-    eventually(lambda: worker.cpu_percent(1) < 10)  # it has started up
+    worker = _wait_for_idle_worker(server)
     started = time.perf_counter()
     job_id = server.ask_retrain()
     while not (job := server.read(f"/jobs/{job_id}"))["finished_at"]:
@@ -92,6 +98,11 @@ def _against_ceiling(name, server, bare, calls):
     ceiling = (ceiling.rate + load(bare, ["GET /"], 2).rate) / 2
     report(name, f"{ours.rate:.0f}/s; {ours.rate / ceiling:.2f} of a bare route's {ceiling:.0f}")
     return ours
+
+
+def _rate(name, server, calls):
+    report(name, f"{load(server.url, calls, 2).rate:.0f}/s")
+    _send(server, calls[0])  # which waits behind those that were left unanswered
 
 
 def _reads(server, bare, calls):
@@ -121,7 +132,7 @@ def _other_reads(server, calls):
         "GET /movies/{id}": lambda: f"GET /movies/{calls.movie()}",
         **{f"GET {path}": lambda path=path: f"GET {path}" for path in _PLAIN_PATHS},
     }.items():
-        report(name, "{:.0f}/s, p99 {:.1f} ms".format(*load(server.url, calls.many(make, 5000), 1)))
+        _rate(name, server, calls.many(make, 5000))
     started = time.perf_counter()
     with server.stream("GET", "/export/ratings") as response:
         size = sum(map(len, response.iter_raw()))
@@ -146,9 +157,6 @@ def _disturbed(server, calls):
     during("model swaps", lambda n: _send(server, f"POST /models/{models[1 - n % 2]}/activate"))
     _send(server, f"POST /models/{models[0]}/activate")
     report("  API process's peak in those", f"{megabytes(server.process, peak=True):.0f} MB")
-    job_id = server.ask_retrain(epochs=10_000)
-    during("a retrain", lambda _: time.sleep(0.1))
-    _send(server, f"DELETE /jobs/{job_id}")
     heavy = {
         "batches of 10,000 pairs": calls.pairs(10_000),
         "the heaviest lists": calls.visitor(10_000, n=1000, explain=True, diversity=0.5),
@@ -156,6 +164,12 @@ def _disturbed(server, calls):
     }
     for name, call in heavy.items():
         during(name, lambda _, call=call: _send(server, call))
+    job_id = server.ask_retrain(epochs=10_000)
+    during("the start of a retrain", lambda _: time.sleep(0.1))
+    eventually(lambda: server.read(f"/jobs/{job_id}")["progress"])
+    during("its fit", lambda _: time.sleep(0.1))
+    _send(server, f"DELETE /jobs/{job_id}")
+    _wait_for_idle_worker(server)
 
 
 def _other_writes(server, calls):
@@ -164,4 +178,4 @@ def _other_writes(server, calls):
         "DELETE /ratings": lambda: f"DELETE /ratings?user={calls.user()}&movie={calls.movie()}",
         "DELETE /users/{id}": lambda: f"DELETE /users/{calls.user()}",
     }.items():
-        report(name, "{:.0f}/s, p99 {:.1f} ms".format(*load(server.url, calls.many(make, 5000), 1)))
+        _rate(name, server, calls.many(make, 5000))

@@ -57,13 +57,13 @@ async def predict_many(
     Items come in the order sent. A cold pair carries its `code`, and fails no other.
     """
     user_ids, movie_ids, fallback = pairs.read_pairs(await whole_body(request))
-    view, fallback, items = service.live.view, fallback or query.fallback, []
+    view, fallback, parts = service.live.view, fallback or query.fallback, []
     for start in range(0, len(user_ids), _PAIRS_AT_ONCE):
         if start:
             await asyncio.sleep(0)  # other requests get their turn
         part = slice(start, start + _PAIRS_AT_ONCE)
-        found, outcomes = predicting.predict_many(view, user_ids[part], movie_ids[part], fallback)
-        items += found
+        items, outcomes = predicting.predict_many(view, user_ids[part], movie_ids[part], fallback)
+        parts.append(msgspec.json.encode(items)[1:-1])  # without the brackets
         for outcome, count in outcomes.items():
             metrics_of(request).count_answers(outcome, count)
-    return Response(msgspec.json.encode({"items": items}), media_type="application/json")
+    return Response(b'{"items":[%b]}' % b",".join(parts), media_type="application/json")

@@ -9,9 +9,9 @@ from app.dashboard.routing import Pages
 from app.dashboard.visit import Visit
 from app.services import catalogue, insights, predicting, rating, recommending
 from app.services.catalogue import MovieEntry
-from app.services.live import View
 from app.services.recommending import Filters, ListOptions
 from app.services.shapes import TextId
+from app.services.view import View
 
 pages = Pages()
 

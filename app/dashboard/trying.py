@@ -8,9 +8,9 @@ from app.dashboard.routing import Pages
 from app.dashboard.visit import Visit
 from app.errors import InvalidRequest, NoModel
 from app.services import catalogue, recommending
-from app.services.live import View
 from app.services.recommending import ListOptions
 from app.services.shapes import VisitorRating
+from app.services.view import View
 
 pages = Pages()
 

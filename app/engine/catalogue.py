@@ -7,16 +7,17 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from app.engine.directory import UNKNOWN, Directory
-from app.engine.keyed import Overlay, padded
-from app.engine.matrix import look_up
+from app.engine.keyed import look_up, padded
 from app.records import Floats, Ints, Mask, Movie
 from app.rules import canonical_movie_id
+
+Objects: TypeAlias = NDArray[np.object_]
 
 _ACCENTS = re.compile("[\u0300-\u036f'’]")
 _WORD = re.compile(r"\w+")
@@ -28,13 +29,13 @@ _NO_COUNTS = np.zeros(1, np.int32)
 class Catalogue:
     """Immutable. Its arrays are indexed by movie key."""
 
-    _movies: Overlay[int, Movie]
     _keys: Directory  # by canonical id
-    _words: Overlay[int, str]  # each title as `_plain` text
+    _movies: Objects  # 0 for a key that no movie has
+    _titles: Objects
+    _words: Objects  # each title as `_plain` text
     _genres: dict[str, Ints]  # the keys in each genre, by its name without case
     _keys_in_id_order: Ints
     id_ranks: Ints  # the place of each movie when all are sorted by id
-    titles: NDArray[np.object_]
     visible: Mask
     years: Floats  # 0 where unknown
     genre_counts: Ints
@@ -43,13 +44,13 @@ class Catalogue:
     @classmethod
     def of(cls, movies: Iterable[Movie]) -> Self:
         empty = cls(
-            Overlay({}, {}),
-            Directory(),
-            Overlay({}, {}),
+            _keys=Directory(),
+            _movies=np.empty(0, object),
+            _titles=np.empty(0, object),
+            _words=np.empty(0, object),
             _genres={},
             _keys_in_id_order=_NO_KEYS,
             id_ranks=_NO_KEYS,
-            titles=np.empty(0, object),
             visible=np.empty(0, bool),
             years=np.empty(0, np.float32),
             genre_counts=np.empty(0, np.int16),
@@ -64,24 +65,24 @@ class Catalogue:
             return self
         keys, size = np.fromiter(movies, np.int32), max(len(self.visible), max(movies) + 1)
 
-        def column(old: np.ndarray, values: list[object]) -> np.ndarray:
+        def column(old: np.ndarray, values: Iterable[object]) -> np.ndarray:
             new = padded(old, size)
-            new[keys] = values
+            new[keys] = np.fromiter(values, old.dtype)
             return new
 
         entries = movies.values()
-        added = [m for m in entries if m.key not in self._movies]
+        added = [m for m in entries if not self.get(m.key)]
         in_id_order = self._in_id_order(added)
         id_ranks = np.zeros(size, np.int32)
         id_ranks[in_id_order] = np.arange(len(in_id_order), dtype=np.int32)
         return type(self)(
-            self._movies.updated(movies),
-            self._keys.including((m.key, canonical_movie_id(m.id)) for m in added),
-            self._words.updated({m.key: _plain(m.title or "") for m in entries}),
+            _keys=self._keys.including((m.key, canonical_movie_id(m.id)) for m in added),
+            _movies=column(self._movies, entries),
+            _titles=column(self._titles, [m.title for m in entries]),
+            _words=column(self._words, [_plain(m.title or "") for m in entries]),
             _genres=self._regrouped(movies),
             _keys_in_id_order=in_id_order,
             id_ranks=id_ranks,
-            titles=column(self.titles, [m.title for m in entries]),
             visible=column(self.visible, [not m.hidden for m in entries]),
             years=column(self.years, [m.year or 0 for m in entries]),
             genre_counts=column(self.genre_counts, [len(m.genres) for m in entries]),
@@ -92,13 +93,15 @@ class Catalogue:
         return len(self._keys_in_id_order)
 
     def __iter__(self) -> Iterator[Movie]:
-        return iter(self._movies.merged().values())
+        """In order of key."""
+        return filter(None, self._movies.tolist())
 
     def __getitem__(self, key: int) -> Movie:
-        return self._movies[key]
+        movie: Movie = self._movies[key]
+        return movie
 
     def get(self, key: int) -> Movie | None:
-        return self._movies.get(key)
+        return (self._movies[key] or None) if 0 <= key < len(self._movies) else None
 
     def find(self, movie_id: str) -> Movie | None:
         return self.get(self.key_of(movie_id))
@@ -115,7 +118,7 @@ class Catalogue:
 
     def titles_of(self, keys: Ints) -> list[str | None]:
         titles = np.full(len(keys), None)
-        titles[keys >= 0] = self.titles.take(keys[keys >= 0])
+        titles[keys >= 0] = self._titles.take(keys[keys >= 0])
         return list(titles.tolist())
 
     def in_genre(self, genre: str) -> Ints:
@@ -130,13 +133,14 @@ class Catalogue:
             return [self[key] for key in self._keys_in_id_order[:limit].tolist()]
         phrase = _plain(text)
         words = sorted(set(phrase.split()), key=len, reverse=True)
-        matches: Iterable[tuple[int, str]] = self._words.merged().items() if words else ()
+        titles = self._words.tolist()
+        keys = np.sort(self._keys_in_id_order).tolist() if words else []
         for word in words:
-            matches = [match for match in matches if word in match[1]]
-        rated = look_up(counts, np.array([key for key, _ in matches], int)).tolist()
+            keys = [key for key in keys if word in titles[key]]
+        rated = look_up(counts, np.array(keys, int)).tolist()
         closeness = (
-            (phrase not in title, -count, len(title), key)
-            for (key, title), count in zip(matches, rated, strict=True)
+            (phrase not in titles[key], -count, len(titles[key]), key)
+            for key, count in zip(keys, rated, strict=True)
         )
         found = [self[key] for *_, key in heapq.nsmallest(limit, closeness)]
         if exact := self.find(text.strip()):

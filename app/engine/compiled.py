@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import TypeVar, cast
 
 import numba
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 Function = TypeVar("Function", bound=Callable[..., object])
@@ -19,6 +20,11 @@ def kernel(function: Function) -> Function:
     """Compile with Numba on first call, cached on disk. The result runs without the GIL."""
     compile_ = numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
     return cast(Function, compile_(function))
+
+
+def for_kernels(array: np.ndarray, dtype: type) -> np.ndarray:
+    """The one layout that kernels are compiled for; any other would compile during a request."""
+    return np.require(array, dtype, ["C", "A", "W", "E"])
 
 
 @contextmanager

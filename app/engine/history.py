@@ -16,9 +16,9 @@ from app.engine.changes import (
     part,
     stacked,
 )
-from app.engine.compiled import kernel
-from app.engine.keyed import for_kernels, padded
-from app.engine.matrix import RatingMatrix, look_up, row_table
+from app.engine.compiled import for_kernels, kernel
+from app.engine.keyed import look_up, padded, row_table
+from app.engine.matrix import RatingMatrix
 from app.records import Floats, Ints, Ratings
 
 
@@ -26,7 +26,9 @@ class _Base:
     """A matrix with what is worked out once and shared by every history that grows from it."""
 
     def __init__(self, matrix: RatingMatrix) -> None:
-        self.tally = np.unique(matrix.values, return_counts=True)
+        # In parts, since counting the values sorts a copy of them.
+        parts = np.array_split(matrix.values, len(matrix) // 2**20 + 1)
+        self.tallies = [np.unique(part, return_counts=True) for part in parts]
         self.user_table = row_table(matrix.user_keys)
         self.movie_table = row_table(matrix.movie_keys)
         self.rows = _Rows(
@@ -141,7 +143,7 @@ class History:
     def value_counts(self, edges: Floats) -> Ints:
         """A histogram of the current values, with bins as in `numpy.histogram`."""
         edges = np.asarray(edges, np.float32)  # so that a rating of 0.7 is not below 0.7
-        values, weights = self._base.tally
+        values, weights = map(np.concatenate, zip(*self._base.tallies, strict=True))
         counts: Ints = np.histogram(values, edges, weights=weights)[0]
         for layer in self.layers:
             counts += np.histogram(layer["value"], edges)[0]

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from app.engine.keyed import look_up, row_table
 from app.records import Floats, Ints, Ratings
 
 
@@ -74,18 +75,6 @@ class RatingMatrix:
     def ratings(self) -> Ratings:
         user_keys = np.repeat(self.user_keys, self.user_counts())
         return Ratings(user_keys, self.movie_keys[self.movie_rows], self.values, self.times)
-
-
-def row_table(keys: Ints) -> Ints:
-    """The row of each key, int32, with -1 for a key that has none. Its last entry is always -1."""
-    table = np.full(int(keys.max(initial=-1)) + 2, -1, np.int32)
-    table[keys] = np.arange(len(keys))
-    return table
-
-
-def look_up(table: Ints, keys: Ints) -> Ints:
-    """Rows from a `row_table`; -1 for any key that it lacks, and for a key of -1."""
-    return table.take(np.minimum(keys, len(table) - 1))
 
 
 def _distinct(keys: Ints) -> Ints:

@@ -9,12 +9,13 @@ from typing import Any, Self, get_origin, get_type_hints
 import numpy as np
 
 from app.engine.catalogue import Catalogue
+from app.engine.compiled import for_kernels
 from app.engine.content import ContentMap
 from app.engine.factors import Factors
 from app.engine.fold_in import Prior
 from app.engine.habits import HabitMap
-from app.engine.keyed import for_kernels
-from app.engine.matrix import RatingMatrix, row_table
+from app.engine.keyed import row_table
+from app.engine.matrix import RatingMatrix
 from app.engine.popularity import Likes, liked_threshold
 from app.engine.watching import Watching
 from app.records import Ints

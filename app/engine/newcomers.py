@@ -10,8 +10,7 @@ from app.engine.embedding import lengths_of
 from app.engine.factors import Side
 from app.engine.fold_in import Profile, solve
 from app.engine.history import History
-from app.engine.keyed import padded
-from app.engine.matrix import look_up, row_table
+from app.engine.keyed import look_up, padded, row_table
 from app.engine.model import Model
 from app.engine.ranking import Shelf
 from app.records import Floats, Ints, Movie

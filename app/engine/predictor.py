@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from app.engine.catalogue import Catalogue
 from app.engine.fold_in import Profile, solve
 from app.engine.history import History
-from app.engine.matrix import look_up
+from app.engine.keyed import look_up
 from app.engine.model import Model
 from app.engine.newcomers import Newcomers, fold_in_movie
 from app.engine.ranking import predicted_rating, predicted_ratings

@@ -10,9 +10,8 @@ from app.engine.changes import layer_of
 from app.engine.diversity import POOL, diversified
 from app.engine.fold_in import Profile
 from app.engine.history import History
-from app.engine.keyed import padded
+from app.engine.keyed import look_up, padded
 from app.engine.listing import Item, Listing, ListQuery, TopLists
-from app.engine.matrix import look_up
 from app.engine.model import Model
 from app.engine.newcomers import fold_in_movie
 from app.engine.predictor import CONTENT, FOLD_IN, POPULAR, Predictor

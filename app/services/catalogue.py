@@ -5,9 +5,10 @@ from typing_extensions import TypedDict
 from app.errors import UnknownMovie
 from app.files.titles import year_in_title
 from app.records import Movie
-from app.services.live import Live, View
+from app.services.live import Live
 from app.services.shapes import MovieChange
 from app.services.store import Store
+from app.services.view import View
 from app.storage import movies
 
 

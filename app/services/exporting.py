@@ -37,7 +37,7 @@ def export_recommendations(store: Store, format: Format, n: int) -> Chunks:
     view = Live(store).view
     if view.recommender is None:
         raise NoModel("There is no model yet. Run `matinee train` first.")
-    by_key = _movie_batch(sorted(view.catalogue))
+    by_key = _movie_batch(list(view.catalogue))
     batches = (_list_batch(store, lists, by_key) for lists in view.recommender.top_lists(n))
     yield from write_table(batches, RECOMMENDATIONS, format)
 

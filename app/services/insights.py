@@ -7,9 +7,9 @@ from markupsafe import Markup
 
 from app.records import Floats, Ints
 from app.services import charts
-from app.services.live import View
 from app.services.recommending import Reason
 from app.services.store import Store
+from app.services.view import View
 from app.storage import users
 
 STARS = 5

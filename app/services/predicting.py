@@ -11,8 +11,8 @@ from typing_extensions import TypedDict
 
 from app.engine.directory import UNKNOWN
 from app.errors import MatineeError, NoModel, UnknownMovie, UnknownUser
-from app.services.live import View
 from app.services.numbers import brief, brief_all
+from app.services.view import View
 
 Source: TypeAlias = Literal["model", "fold_in", "content", "popular"]
 

@@ -13,10 +13,10 @@ from app.engine.directory import UNKNOWN
 from app.engine.listing import Listing, ListQuery
 from app.errors import InvalidRequest, UnknownMovie, UnknownUser
 from app.records import Movie
-from app.services.live import View
 from app.services.numbers import brief
 from app.services.predicting import Source, why_no_answer
 from app.services.shapes import MAX_BATCH, MAX_LIST, Fallback, Genre, Id, VisitorRating
+from app.services.view import View
 
 MAX_OFFSET = 1_000_000
 

@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from app.services.live import View
 from app.services.store import Store
+from app.services.view import View
 from app.storage import jobs
 
 

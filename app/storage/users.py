@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from sqlalchemy import Executable, bindparam, delete, select
+from sqlalchemy import Executable, Text, bindparam, cast, delete, func, select
 
 from app.records import Ints
 from app.storage.database import Transaction
@@ -12,7 +12,10 @@ from app.storage.schema import users
 
 _PAGE = 20_000
 _KEY = select(users.c.key).where(users.c.id == bindparam("id"))
-_IN_RANGE = select(users).where(users.c.key.between(bindparam("first"), bindparam("last")))
+# Joined into two texts, a page is read several times as fast. No id holds a line break.
+_IN_RANGE = select(
+    func.aggregate_strings(cast(users.c.key, Text), ","), func.aggregate_strings(users.c.id, "\n")
+).where(users.c.key.between(bindparam("first"), bindparam("last")))
 
 
 def find(transaction: Transaction, user_id: str) -> int | None:
@@ -41,7 +44,9 @@ def in_range(transaction: Transaction, first: int, last: int) -> Iterator[tuple[
     """Keys and ids, from key `first` to key `last`."""
     for start in range(first, last + 1, _PAGE):
         page = {"first": start, "last": min(start + _PAGE - 1, last)}
-        yield from transaction.execute(_IN_RANGE, page).all()
+        keys, ids = transaction.execute(_IN_RANGE, page).one()
+        if keys:
+            yield from zip(map(int, keys.split(",")), ids.split("\n"), strict=True)
 
 
 def ids_by_key(transaction: Transaction) -> dict[int, str]:

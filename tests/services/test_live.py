@@ -1,8 +1,9 @@
 import threading
 
-from app.services.live import MOVIES_PLACED_AT_ONCE, Live
+from app.services.live import Live
 from app.services.predicting import predict
 from app.services.recommending import Filters, ListOptions, for_user, similar
+from app.services.view import MOVIES_PLACED_AT_ONCE
 from tests.serving import as_csv, eventually, two_camps
 
 

@@ -1,0 +1,70 @@
+"""What a process answers from: the active model and every change since, held in memory."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from app.engine.catalogue import Catalogue
+from app.engine.directory import Directory
+from app.engine.history import History
+from app.engine.model import Model
+from app.engine.recommender import Recommender
+from app.errors import Unavailable
+from app.services.shapes import MAX_BATCH
+from app.storage import changes, movies, users
+from app.storage.database import Transaction
+from app.storage.models import StoredModel
+from app.storage.state import State
+
+MOVIES_PLACED_AT_ONCE = 100
+
+
+class LogPruned(Unavailable):
+    def __init__(self) -> None:
+        super().__init__("This process has fallen behind the database and is catching up.")
+
+
+@dataclass(frozen=True)
+class View:
+    """The store at one moment. A request takes one view, so no answer mixes two models."""
+
+    state: State
+    users: Directory
+    catalogue: Catalogue
+    history: History
+    model: StoredModel | None
+    recommender: Recommender | None
+
+    def user_key(self, user_id: str) -> int:
+        return self.users.key(user_id)
+
+    def movie_key(self, movie_id: str) -> int:
+        return self.catalogue.key_of(movie_id)
+
+    def with_model(self, stored: StoredModel, model: Model, transaction: Transaction) -> Self:
+        """Rebuilt on another model, as of `transaction`."""
+        state, history = replace(self.state, position=stored.position), History(model.matrix)
+        at_training = replace(self, state=state, history=history, model=stored, recommender=None)
+        view = at_training.caught_up(transaction)
+        return replace(view, recommender=Recommender(model, view.history, view.catalogue))
+
+    def caught_up(self, transaction: Transaction) -> Self:
+        """With every change that `transaction` sees."""
+        old, new = self.state, transaction.state
+        if old.position < new.pruned_position:
+            raise LogPruned
+        known, catalogue, history = self.users, self.catalogue, self.history
+        if new.last_user_key > old.last_user_key:
+            added = users.in_range(transaction, old.last_user_key + 1, new.last_user_key)
+            known = known.including(added)
+        if new.movies_version > old.movies_version:
+            catalogue = catalogue.with_movies(movies.changed_since(transaction, old.movies_version))
+        if new.position > old.position:
+            history = history.with_changes(changes.since(transaction, old.position))
+        recommender = self.recommender
+        changed = history is not self.history or catalogue is not self.catalogue
+        if recommender and (changed or recommender.is_behind):
+            # Writes wait for this, so the new movies of a large import are placed a few at a time.
+            in_bulk = new.live_imports or new.position - old.position > 2 * MAX_BATCH
+            most = MOVIES_PLACED_AT_ONCE if in_bulk or recommender.is_behind else None
+            recommender = recommender.updated(history, catalogue, most)
+        return type(self)(new, known, catalogue, history, self.model, recommender)
