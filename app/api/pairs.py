@@ -1,7 +1,8 @@
 """The body of `POST /predict`. msgspec reads it, in a fifth of the time that Pydantic takes."""
 
 import re
-from typing import Annotated, Any, NamedTuple
+from collections.abc import Iterator
+from typing import Annotated, Any
 
 import msgspec
 from pydantic import Field, TypeAdapter, ValidationError
@@ -21,27 +22,27 @@ class Pairs(msgspec.Struct, forbid_unknown_fields=True):
     fallback: bool = False
 
 
-class Batch(NamedTuple):
-    user_ids: list[str]
-    movie_ids: list[str]
-    fallback: bool
-
-
 _IDS = TypeAdapter(Annotated[list[TextId], Field(fail_fast=True)])
 
 
-def read_pairs(body: bytes) -> Batch:
+def read(body: bytes) -> Pairs:
+    """The ids are not yet checked; `id_columns` does that."""
     try:
-        given = msgspec.json.decode(body, type=Pairs)
+        return msgspec.json.decode(body, type=Pairs)
     except msgspec.DecodeError as error:
         message, _, place = str(error).partition(" - at `$")
         steps = re.findall(r"\w+", place) or ["body"]
         raise InvalidRequest(f"{'.'.join(steps)}: {message[:200]}") from None
     except UnicodeError:
         raise InvalidRequest("body: not valid UTF-8") from None
-    user_ids = _checked([f"{pair.user}" for pair in given.pairs], "user")
-    movie_ids = _checked([f"{pair.movie}" for pair in given.pairs], "movie")
-    return Batch(user_ids, movie_ids, given.fallback)
+
+
+def id_columns(pairs: list[Pair], size: int) -> Iterator[tuple[list[str], list[str]]]:
+    """The user ids and the movie ids of `size` pairs at a time."""
+    for start in range(0, len(pairs), size):
+        part = pairs[start : start + size]
+        user_ids, movie_ids = [f"{one.user}" for one in part], [f"{one.movie}" for one in part]
+        yield _checked(user_ids, start, "user"), _checked(movie_ids, start, "movie")
 
 
 def request_body() -> dict[str, Any]:
@@ -54,8 +55,9 @@ def request_body() -> dict[str, Any]:
     return {"required": True, "content": {"application/json": {"schema": whole}}}
 
 
-def _checked(ids: list[str], field: str) -> list[str]:
+def _checked(ids: list[str], start: int, field: str) -> list[str]:
     try:
         return _IDS.validate_python(ids)
     except ValidationError as error:
-        raise InvalidRequest(f"pairs.{error.errors()[0]['loc'][0]}.{field}: {ID_ADVICE}") from None
+        place = start + int(error.errors()[0]["loc"][0])
+        raise InvalidRequest(f"pairs.{place}.{field}: {ID_ADVICE}") from None

@@ -1,6 +1,7 @@
 """Predicted ratings."""
 
 import asyncio
+from collections import Counter
 from typing import Annotated
 
 import msgspec
@@ -56,14 +57,16 @@ async def predict_many(
 
     Items come in the order sent. A cold pair carries its `code`, and fails no other.
     """
-    user_ids, movie_ids, fallback = pairs.read_pairs(await whole_body(request))
-    view, fallback, parts = service.live.view, fallback or query.fallback, []
-    for start in range(0, len(user_ids), _PAIRS_AT_ONCE):
-        if start:
+    body = pairs.read(await whole_body(request))
+    view, fallback = service.live.view, body.fallback or query.fallback
+    parts: list[bytes] = []
+    outcomes = Counter[str]()
+    for user_ids, movie_ids in pairs.id_columns(body.pairs, _PAIRS_AT_ONCE):
+        if len(body.pairs) > _PAIRS_AT_ONCE:
             await asyncio.sleep(0)  # other requests get their turn
-        part = slice(start, start + _PAIRS_AT_ONCE)
-        items, outcomes = predicting.predict_many(view, user_ids[part], movie_ids[part], fallback)
+        items, counts = predicting.predict_many(view, user_ids, movie_ids, fallback)
         parts.append(msgspec.json.encode(items)[1:-1])  # without the brackets
-        for outcome, count in outcomes.items():
-            metrics_of(request).count_answers(outcome, count)
+        outcomes.update(counts)
+    for outcome, count in outcomes.items():
+        metrics_of(request).count_answers(outcome, count)
     return Response(b'{"items":[%b]}' % b",".join(parts), media_type="application/json")

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from app.engine.catalogue import Catalogue, genres_of
-from app.engine.embedding import lengths_of
+from app.engine.compiled import kernel
 from app.engine.keyed import padded
 from app.engine.ranking import Shelf
 from app.records import Floats, Ints, Movie
@@ -31,9 +31,8 @@ def by_ratings(
     """At most 1, by key like `counts`, for a movie with this embedding and vector."""
     scores = _content(movie, catalogue, len(counts))
     for shelf in shelves:
-        audience = _cosines(shelf.embeddings, shelf.lengths, embedding)
-        opinion = _cosines(shelf.vectors, lengths_of(shelf.vectors), vector)
-        scores[shelf.keys] += _AUDIENCE * audience + _OPINION * opinion
+        _add_cosines(scores, _AUDIENCE, shelf.keys, shelf.embeddings, embedding)
+        _add_cosines(scores, _OPINION, shelf.keys, shelf.vectors, vector)
     return scores * _sureness(counts)
 
 
@@ -47,9 +46,18 @@ def _content(movie: Movie, catalogue: Catalogue, size: int) -> Floats:
     return padded(_GENRES * cosine + _YEAR * nearness, size)
 
 
-def _cosines(vectors: Floats, lengths: Floats, vector: Floats) -> Floats:
-    products: Floats = np.einsum("mk,k->m", vectors, vector)
-    return products / np.maximum(lengths * np.linalg.norm(vector), 1e-12)
+@kernel
+def _add_cosines(scores: Floats, weight: float, keys: Ints, table: Floats, vector: Floats) -> None:
+    """`scores[keys] += weight × cosine(table, vector)`, in one pass over the table."""
+    own = np.float32(0)
+    for k in range(len(vector)):
+        own += vector[k] * vector[k]
+    for row in range(len(keys)):
+        product = squares = np.float32(0)
+        for k in range(len(vector)):
+            product += table[row, k] * vector[k]
+            squares += table[row, k] * table[row, k]
+        scores[keys[row]] += weight * product / max(np.sqrt(squares * own), 1e-12)
 
 
 def _sureness(counts: Ints) -> Floats:

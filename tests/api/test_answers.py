@@ -2,6 +2,8 @@ import pytest
 
 from tests.serving import two_camps
 
+PAIR = b'{"user": 1, "movie": 1},'
+
 
 def code(response):
     assert response.headers["content-type"] == "application/problem+json"
@@ -133,12 +135,12 @@ def test_a_rollback_undoes_neither_hiding_nor_deletion(api):
         (b'{"pairs": [{"user": 1, "movie": 1}, {"user": 1.5, "movie": 1}]}', "pairs.1.user: "),
         (b'{"pairs": [{"user": true, "movie": 1}]}', "pairs.0.user: "),
         (b'{"pairs": [{"user": 1, "movie": 1}, {"user": 1, "movie": "a\\n"}]}', "pairs.1.movie: "),
-        (b'{"pairs": [{"user": "", "movie": 1}]}', "pairs.0.user: "),
+        (b'{"pairs": [%s{"user": "", "movie": 1}]}' % (PAIR * 1_500), "pairs.1500.user: "),
         (b'{"pairs": [{"user": %s, "movie": 1}]}' % (b"9" * 129), "pairs.0.user: "),
         (b'{"pairs": [{"user": %s, "movie": 1}]}' % (b"9" * 9_000), "pairs.0.user: "),
         (b'{"pairs": [{"user": 1}]}', "pairs.0: "),
         (b'{"pairs": [{"user": 1, "movie": 1, "rating": 5}]}', "pairs.0: "),
-        (b'{"pairs": [%s]}' % b",".join([b'{"user": 1, "movie": 1}'] * 10_001), "pairs: "),
+        (b'{"pairs": [%s]}' % (PAIR * 10_001)[:-1], "pairs: "),
         (b'{"pairs": %s' % (b"[" * 100_000), "pairs.0: "),
         (b'{"pairs": [], "fallback": "yes"}', "fallback: "),
         (b'{"pairs": [{"user": "\xff", "movie": 1}]}', "body: "),
