@@ -18,7 +18,7 @@ _ENTRY = [("user", np.uint32), ("movie", np.uint32), ("rating", np.float32)]
 _LEAST_BLOCK = 40_000
 _MOST_BANDS = 64
 # Ratings are shuffled among this many users at a time, whose rows then stay in the nearest cache.
-_MINGLED_USERS = 8
+_MINGLED_USERS = 32
 
 
 @dataclass(frozen=True)

@@ -70,18 +70,29 @@ def fit(
 def _learn(
     block: NDArray[Any], weights: Weights, keep: Weights, rate: np.float32, bias_rate: np.float32
 ) -> float:
-    """Take one step for each rating of a block. Returns the sum of squared errors."""
+    """Take one step for each rating of a block. Returns the sum of squared errors.
+
+    Each product is begun a step early, so that the processor need not wait for its sum.
+    """
     user_biases, movie_biases, users, movies = weights
-    squares = 0.0
+    squares, last = 0.0, len(block) - 1
+    product = (
+        dot(users, block[0]["user"], movies, block[0]["movie"]) if len(block) else np.float32(0)
+    )
     for i in range(len(block)):
-        coming = block[min(i + LOOK_AHEAD, len(block) - 1)]
+        coming = block[min(i + LOOK_AHEAD, last)]
         prefetch(users, coming["user"])
         prefetch(movies, coming["movie"])
         user, movie, rating = block[i]["user"], block[i]["movie"], block[i]["rating"]
-        error = rating - user_biases[user] - movie_biases[movie] - dot(users, user, movies, movie)
+        error = rating - user_biases[user] - movie_biases[movie] - product
+        next_user, next_movie = block[min(i + 1, last)]["user"], block[min(i + 1, last)]["movie"]
+        product = dot(users, next_user, movies, next_movie)
+
         squares += error * error
         user_biases[user] = keep.user_biases[user] * user_biases[user] + bias_rate * error
         movie_biases[movie] = keep.movie_biases[movie] * movie_biases[movie] + bias_rate * error
         user_keep, movie_keep = keep.user_vectors[user], keep.movie_vectors[movie]
         move_pair(users, user, user_keep, movies, movie, movie_keep, rate * error)
+        if next_user == user or next_movie == movie:  # this step has changed the next product
+            product = dot(users, next_user, movies, next_movie)
     return squares
