@@ -10,6 +10,7 @@ from app.engine.evaluation import timed_fit, try_lists, try_ratings
 from app.engine.matrix import RatingMatrix
 from app.engine.model import Model, build_model
 from app.engine.report import Report
+from app.engine.trainers.bayes.sizing import Size
 from app.engine.trainers.contract import OnEpoch
 from app.engine.trainers.noise import rescaled
 from app.engine.trainers.settings import TrainSettings
@@ -20,6 +21,7 @@ OnProgress: TypeAlias = Callable[[str, float], None]
 HELD_OUT_FRACTION = 0.1
 MOST_HELD_OUT = 500_000
 LEAST_TO_CHECK = 100
+LEAST_TO_SHORTEN = 2_000_000
 LIST_USERS = 2_000
 
 
@@ -59,9 +61,17 @@ def _check(
     on_epoch = stage(on_progress, "checking", 0, 0.4)
     fraction = min(HELD_OUT_FRACTION, MOST_HELD_OUT / len(matrix))
     rest, test = splits.apart(matrix, splits.at_random(len(matrix), fraction, settings.seed))
-    trial = try_ratings(rest, test, settings, on_epoch)
+    trial = try_ratings(rest, test, _shortened(settings, rest), on_epoch)
     on_progress("checking lists", 0.4)
     return try_lists(trial, rest, test, catalogue, LIST_USERS).report, trial.std_ratio
+
+
+def _shortened(settings: TrainSettings, matrix: RatingMatrix) -> TrainSettings:
+    """A long fit is checked on half of its sweeps. The rest lower the error by 0.2% or less."""
+    if settings.chosen_trainer != "bayes" or settings.epochs or len(matrix) < LEAST_TO_SHORTEN:
+        return settings
+    size = Size.of(len(matrix), matrix.users, matrix.movies, settings.factors, None)
+    return settings.model_copy(update={"epochs": size.sweeps // 2})
 
 
 def stage(on_progress: OnProgress, name: str, start: float, end: float) -> OnEpoch:

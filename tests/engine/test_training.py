@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from app.engine import splits, verdict
+from app.engine import splits, training, verdict
 from app.engine.matrix import RatingMatrix
 from app.engine.report import Lists, Report
 from app.engine.trainers.dispatch import fit
@@ -33,6 +33,16 @@ def test_the_served_model_has_learnt_from_every_rating_despite_early_stopping():
     on_all = fit(model.matrix, None, TrainSettings(trainer="sgd", epochs=report.settings.epochs))
     assert len(model.matrix) == len(planted())
     assert np.array_equal(model.factors.users.vectors, on_all.factors.users.vectors)
+
+
+def test_a_large_stores_check_is_shortened_but_its_served_model_is_not(monkeypatch):
+    whole, whole_report = trained(planted())
+    monkeypatch.setattr(training, "LEAST_TO_SHORTEN", 0)
+    model, report = trained(planted())
+    assert len(report.losses) == len(whole_report.losses) // 2
+    assert report.settings == whole_report.settings
+    assert report.rmse == pytest.approx(whole_report.rmse, rel=0.01)
+    assert np.array_equal(model.factors.users.vectors, whole.factors.users.vectors)
 
 
 def test_three_ratings_give_a_model_and_no_figures():
