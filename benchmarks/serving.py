@@ -32,7 +32,7 @@ def measure(bench):
         _other_reads(server, calls)
         _disturbed(server, calls)
         _against_ceiling("POST /ratings", server, bare, calls.many(calls.rate))
-        _against_ceiling("GET /recommend, after those", server, bare, calls.many(calls.recommend))
+        _after_writes(server, bare, calls)
         _other_writes(server, calls)
 
 
@@ -142,7 +142,8 @@ def _other_reads(server, calls):
 _PLAIN_PATHS = "/stats", "/jobs", "/models", "/metrics", "/health"
 
 
-def _disturbed(server, calls):
+def _disturbances(server, calls):
+    """Gives a function that times reads while some work is being repeated."""
     reads = calls.many(calls.predict)
     at_rest = load(server.url, reads).p99
     report("GET /predict, p99 at rest", f"{at_rest:.1f} ms")
@@ -152,6 +153,19 @@ def _disturbed(server, calls):
             p99 = load(server.url, reads).p99
         report(f"  during {name}", f"{p99:.1f} ms; {p99 / at_rest:.1f} times")
 
+    return during
+
+
+def _after_writes(server, bare, calls):
+    """Users who have rated since the model was trained must be folded in."""
+    _wait_for_idle_worker(server)
+    batches, during = calls.many(lambda: calls.pairs(10_000), 20), _disturbances(server, calls)
+    during("batches, after those", lambda n: _send(server, batches[n % len(batches)]))
+    _against_ceiling("GET /recommend, after those", server, bare, calls.many(calls.recommend))
+
+
+def _disturbed(server, calls):
+    during = _disturbances(server, calls)
     models = [model["id"] for model in server.read("/models")["items"]]
     forget_peak(server.process)
     during("model swaps", lambda n: _send(server, f"POST /models/{models[1 - n % 2]}/activate"))

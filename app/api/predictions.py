@@ -64,7 +64,7 @@ async def predict_many(
     for user_ids, movie_ids in pairs.id_columns(body.pairs, _PAIRS_AT_ONCE):
         if len(body.pairs) > _PAIRS_AT_ONCE:
             await asyncio.sleep(0)  # other requests get their turn
-        items, counts = predicting.predict_many(view, user_ids, movie_ids, fallback)
+        items, counts = await predicting.predict_many(view, user_ids, movie_ids, fallback)
         parts.append(msgspec.json.encode(items)[1:-1])  # without the brackets
         outcomes.update(counts)
     for outcome, count in outcomes.items():

@@ -2,12 +2,14 @@
 
 import copy
 import math
+from collections.abc import Generator, Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from app.engine.catalogue import Catalogue
+from app.engine.factors import Side
 from app.engine.fold_in import Profile, solve
 from app.engine.history import History
 from app.engine.keyed import look_up
@@ -79,27 +81,16 @@ class Predictor:
         self, user_keys: Ints, movie_keys: Ints, fallback: bool = False
     ) -> Predictions:
         """`predict` for each pair, to the last digit. A cold pair fails no other."""
+        return next(filter(None, self.predict_in_steps(user_keys, movie_keys, fallback)))
+
+    def predict_in_steps(
+        self, user_keys: Ints, movie_keys: Ints, fallback: bool
+    ) -> Iterator[Predictions | None]:
+        """None after each user or movie that takes work of its own, and then the predictions."""
         user_keys, movie_keys = np.asarray(user_keys, np.int64), np.asarray(movie_keys, np.int64)
-        factors, code = self.model.factors, _OUTCOMES.index
-        user_rows, user_counts, checksums = self.history.user_states(user_keys)
-        users = factors.users.take(user_rows)
-        for at in np.flatnonzero((checksums != 0) & (user_counts > 0)).tolist():
-            user = self._folded_user(user_keys.item(at), user_rows.item(at), checksums.item(at))
-            user.store(users, at)
-        self._typical_user.store(users, np.flatnonzero(user_counts == 0))
-        outcomes = np.where(checksums != 0, code(FOLD_IN), code(MODEL))
-        outcomes[user_counts == 0] = code(POPULAR if fallback else UnknownUser.code)
-
-        movie_rows = look_up(self.model.movie_table, movie_keys)
-        movies = factors.movies.take(movie_rows)
-        is_rated = look_up(self.history.movie_counts(), movie_keys) > 0
-        for at in np.flatnonzero((movie_rows < 0) | ~is_rated).tolist():
-            source = UnknownMovie.code
-            if is_rated[at] or fallback:
-                movie, source = self._movie(movie_keys.item(at), fallback=True)
-                movie.store(movies, at)
-            outcomes[at] = max(outcomes[at], code(source))
-
+        users, user_outcomes = yield from self._users(user_keys, fallback)
+        movies, movie_outcomes = yield from self._movies(movie_keys, fallback)
+        factors, outcomes = self.model.factors, np.maximum(user_outcomes, movie_outcomes)
         offsets, low, high = users.biases.astype(float) + factors.mean, factors.low, factors.high
         ratings = predicted_ratings(
             offsets, low, high, users.vectors, movies.biases, movies.vectors
@@ -107,7 +98,32 @@ class Predictor:
         stds = np.sqrt(users.noise.astype(float) * movies.noise + users.variance + movies.variance)
         cold = outcomes >= len(SOURCES)
         ratings[cold] = stds[cold] = np.nan
-        return Predictions(ratings.astype(float), stds, np.array(_OUTCOMES, object)[outcomes], cold)
+        yield Predictions(ratings.astype(float), stds, np.array(_OUTCOMES, object)[outcomes], cold)
+
+    def _users(self, keys: Ints, fallback: bool) -> Generator[None, None, tuple[Side, Ints]]:
+        """`_user` for each key, with its place in `_OUTCOMES`."""
+        rows, counts, checksums = self.history.user_states(keys)
+        users, code = self.model.factors.users.take(rows), _OUTCOMES.index
+        for at in np.flatnonzero((checksums != 0) & (counts > 0)).tolist():
+            self._folded_user(keys.item(at), rows.item(at), checksums.item(at)).store(users, at)
+            yield
+        self._typical_user.store(users, np.flatnonzero(counts == 0))
+        outcomes = np.where(checksums != 0, code(FOLD_IN), code(MODEL))
+        outcomes[counts == 0] = code(POPULAR if fallback else UnknownUser.code)
+        return users, outcomes
+
+    def _movies(self, keys: Ints, fallback: bool) -> Generator[None, None, tuple[Side, Ints]]:
+        """`_movie` for each key, likewise."""
+        rows = look_up(self.model.movie_table, keys)
+        movies, code = self.model.factors.movies.take(rows), _OUTCOMES.index
+        is_rated = look_up(self.history.movie_counts(), keys) > 0
+        outcomes = np.where(is_rated, code(MODEL), code(UnknownMovie.code))
+        for at in np.flatnonzero(np.where(is_rated, rows < 0, fallback)).tolist():
+            movie, source = self._movie(keys.item(at), fallback)
+            movie.store(movies, at)
+            outcomes[at] = code(source)
+            yield
+        return movies, outcomes
 
     def _user(self, key: int, fallback: bool) -> tuple[Profile, str]:
         row, count, checksum = self.history.user_state(key)

@@ -1,9 +1,11 @@
 """Predicted ratings, from ids to answers. All of it is read from memory."""
 
+import asyncio
+import time
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import repeat
-from typing import Any, Literal, TypeAlias, cast
+from typing import Any, Literal, TypeAlias, TypeVar, cast
 
 import numpy as np
 from msgspec import defstruct
@@ -15,6 +17,9 @@ from app.services.numbers import brief, brief_all
 from app.services.view import View
 
 Source: TypeAlias = Literal["model", "fold_in", "content", "popular"]
+Result = TypeVar("Result")
+
+_TURN_SECONDS = 0.002
 
 
 class Prediction(TypedDict):
@@ -65,7 +70,7 @@ def predict(view: View, user_id: str, movie_id: str, fallback: bool = False) -> 
     }
 
 
-def predict_many(
+async def predict_many(
     view: View, user_ids: Sequence[str], movie_ids: Sequence[str], fallback: bool = False
 ) -> tuple[list[Any], Mapping[str, int]]:
     """The items of `Predictions`, for msgspec to write, and how many have each source or code."""
@@ -75,13 +80,24 @@ def predict_many(
         colds = map(_ColdItem, user_ids, movie_ids, repeat(UnknownUser.code))
         return list(colds), {UnknownUser.code: len(user_ids)}
     movie_keys = view.catalogue.keys_of(movie_ids)
-    found = view.recommender.predict_many(view.users.keys(user_ids), movie_keys, fallback)
+    steps = view.recommender.predict_in_steps(view.users.keys(user_ids), movie_keys, fallback)
+    found = await _in_turns(steps)
     titles, sources = view.catalogue.titles_of(movie_keys), found.sources.tolist()
     numbers, model = map(brief_all, (found.ratings, found.stds)), repeat(view.model.id)
     items = list(map(_Item, user_ids, movie_ids, titles, *numbers, sources, model))
     for at in np.flatnonzero(found.cold).tolist():
         items[at] = _ColdItem(user_ids[at], movie_ids[at], sources[at])
     return items, Counter(sources)
+
+
+async def _in_turns(steps: Iterator[Result | None]) -> Result:
+    """Share the event loop. In a thread, the steps would fight other requests for the GIL."""
+    turn_ends = time.perf_counter() + _TURN_SECONDS
+    while (result := next(steps)) is None:
+        if time.perf_counter() > turn_ends:
+            await asyncio.sleep(0)
+            turn_ends = time.perf_counter() + _TURN_SECONDS
+    return result
 
 
 def why_no_answer(
