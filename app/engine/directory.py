@@ -19,6 +19,7 @@ class Directory:
 
     Python's hash is 64 bits under a secret that is new in each process. Among a million ids, the
     chance that any two share one is 3 in 100 million, and nobody can choose an id that does.
+    It is that of the UTF-8 bytes: as text, "Ng" and "李" are the same in memory and hash alike.
     """
 
     def __init__(self, hashes: Ints | None = None, keys: Ints | None = None) -> None:
@@ -35,7 +36,7 @@ class Directory:
     def key(self, id_: str) -> int:
         if (key := self._recent.get(id_)) is not None:
             return key
-        wanted = hash(id_)
+        wanted = hash(id_.encode())
         at = self._starts.item((wanted >> self._shift) + self._offset)
         while (found := self._hashes.item(at)) < wanted:
             at += 1
@@ -71,4 +72,4 @@ class Directory:
 
 
 def _hashes_of(ids: Sequence[str]) -> Ints:
-    return np.fromiter(map(hash, ids), np.int64, len(ids))
+    return np.fromiter(map(hash, map(str.encode, ids)), np.int64, len(ids))

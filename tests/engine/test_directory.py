@@ -20,3 +20,13 @@ def test_an_earlier_directory_does_not_change():
     assert before.keys(["ada", "di"]).tolist() == [0, UNKNOWN]
     assert after.keys(["ada", "bo", "di"]).tolist() == [3, 1, 4]
     assert Directory().key("ada") == UNKNOWN
+
+
+@pytest.mark.parametrize("codec", ["utf-16-le", "utf-32-le"])
+def test_ids_that_are_the_same_bytes_in_memory_stay_apart(codec):
+    wide = "李" if codec == "utf-16-le" else "😀"
+    narrow = wide.encode(codec).decode("latin-1")
+    alone = Directory().including([(0, narrow)])
+    assert (alone.key(wide), alone.keys([wide]).item()) == (UNKNOWN, UNKNOWN)
+    both = Directory().including([(0, narrow), (1, wide)])
+    assert both.keys([narrow, wide]).tolist() == [both.key(narrow), both.key(wide)] == [0, 1]
