@@ -7,7 +7,7 @@ MAX_TITLE_LENGTH = 1_000
 MAX_GENRES = 64
 MAX_GENRE_LENGTH = 128
 
-# These read the same in Python, Pydantic, Arrow and JSON Schema.
+# These read the same in Pydantic, Arrow and JSON Schema.
 ID_PATTERN = r"^[^\x00-\x1f\x7f-\x9f]*$"
 TEXT_PATTERN = r"^[^\x00]*$"
 

@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 
 from app.api.examples import BABE, THE_SHINING, TOY_STORY, USER
 from app.api.metrics import counted
+from app.api.parsing import merged_options
 from app.api.routing import Router, Running, in_thread
 from app.errors import NoModel, UnknownMovie, UnknownUser
 from app.services import recommending
@@ -35,7 +36,7 @@ class RecommendBody(ListOptions, strict=True):
     @model_validator(mode="after")
     def _is_for_somebody(self) -> Self:
         if (self.user is None) == (self.ratings is None):
-            raise ValueError("Give either `user` or `ratings`")
+            raise ValueError("Give either `user` or `ratings` in the body")
         return self
 
 
@@ -85,11 +86,11 @@ async def recommend_given(
 ) -> Recommendations:
     """List movies for a visitor who is not stored, or rank a shortlist.
 
-    The options of `GET /recommend` can be in the query or in the body; the body's win.
+    The options of `GET /recommend` can be in the query or in the body.
     """
     view = service.live.view
-    from_query = query.model_fields_set - body.model_fields_set
-    options = body.model_copy(update={name: getattr(query, name) for name in from_query})
+    in_body = {name: getattr(body, name) for name in body.model_fields_set}
+    options = body.model_copy(update=merged_options(query, in_body))
     if body.user is not None:
         make = partial(counted, request, recommending.for_user, view, body.user)
         ratings = view.history.user_count(view.user_key(body.user))

@@ -19,9 +19,10 @@ class Pair(msgspec.Struct, forbid_unknown_fields=True, gc=False):
 
 class Pairs(msgspec.Struct, forbid_unknown_fields=True):
     pairs: Annotated[list[Pair], msgspec.Meta(max_length=MAX_BATCH)]
-    fallback: bool = False
+    fallback: bool | msgspec.UnsetType = msgspec.UNSET
 
 
+_SHAPE = 'Send {"pairs": [{"user": ID, "movie": ID}, ...]}, with integers or text as ids.'
 _IDS = TypeAdapter(Annotated[list[TextId], Field(fail_fast=True)])
 
 
@@ -32,9 +33,7 @@ def read(body: bytes) -> Pairs:
     except msgspec.DecodeError as error:
         message, _, place = str(error).partition(" - at `$")
         steps = re.findall(r"\w+", place) or ["body"]
-        raise InvalidRequest(f"{'.'.join(steps)}: {message[:200]}") from None
-    except UnicodeError:
-        raise InvalidRequest("body: not valid UTF-8") from None
+        raise InvalidRequest(f"{'.'.join(steps)}: {message[:200]}. {_SHAPE}") from None
 
 
 def id_columns(pairs: list[Pair], size: int) -> Iterator[tuple[list[str], list[str]]]:

@@ -35,13 +35,16 @@ register_url_convertor("text", _AnyText())
 
 
 def query_parser(model: type[BaseModel]) -> Parser:
-    fields = model.model_fields.items()
-    lists = {name for name, field in fields if get_origin(field.annotation) is list}
+    names, is_closed = model.model_fields, model.model_config.get("extra") == "forbid"
+    lists = {name for name, field in names.items() if get_origin(field.annotation) is list}
     validate = model.__pydantic_validator__.validate_python
 
     async def parse(request: Request) -> Any:
         values: dict[str, Any] = {}
         for name, value in _query_pairs(request.scope["query_string"]):
+            if is_closed and name not in names:
+                takes = ", ".join(names)
+                raise InvalidRequest(f"{name[:64]}: not a parameter here; this call takes {takes}")
             if name in lists:
                 values.setdefault(name, []).append(value)
             elif name in values:
@@ -75,6 +78,15 @@ def body_parser(annotation: Any, optional: bool) -> Parser:
         return None if optional and not body else _checked(validate, body, "body")
 
     return parse
+
+
+def merged_options(query: BaseModel, in_body: dict[str, Any]) -> dict[str, Any]:
+    """The options that were given, for a call that takes them in either place."""
+    in_query = {name: getattr(query, name) for name in query.model_fields_set}
+    for name, value in in_query.items():
+        if in_body.get(name, value) != value:
+            raise InvalidRequest(f"{name}: give it in the query or in the body, not both")
+    return in_query | in_body
 
 
 async def whole_body(request: Request, limit: int = MAX_BODY_BYTES) -> bytes:

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from app.api import pairs
 from app.api.examples import MOVIE, USER
 from app.api.metrics import counted, metrics_of
-from app.api.parsing import whole_body
+from app.api.parsing import merged_options, whole_body
 from app.api.routing import Router, Running
 from app.errors import NoModel, UnknownMovie, UnknownUser
 from app.services import predicting
@@ -58,7 +58,8 @@ async def predict_many(
     Items come in the order sent. A cold pair carries its `code`, and fails no other.
     """
     body = pairs.read(await whole_body(request))
-    view, fallback = service.live.view, body.fallback or query.fallback
+    in_body = {} if body.fallback is msgspec.UNSET else {"fallback": body.fallback}
+    view, fallback = service.live.view, merged_options(query, in_body).get("fallback", False)
     parts: list[bytes] = []
     outcomes = Counter[str]()
     for user_ids, movie_ids in pairs.id_columns(body.pairs, _PAIRS_AT_ONCE):

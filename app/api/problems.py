@@ -50,7 +50,7 @@ class Problem(BaseModel):
 
 
 def status_of(error: MatineeError) -> int:
-    return KINDS.get(type(error), (400, ""))[0]
+    return next((status for kind, (status, _) in KINDS.items() if isinstance(error, kind)), 400)
 
 
 def error_response(error: MatineeError) -> Response:

@@ -11,7 +11,7 @@ from app.errors import Overloaded, Unavailable
 from app.services import rating
 from app.services.access import Role
 from app.services.rating import RatingPage, Receipt
-from app.services.shapes import MAX_BATCH, MAX_LIST, NewRating, TextId
+from app.services.shapes import MAX_BATCH, MAX_LIST, Cursor, NewRating, TextId
 
 router = Router("Ratings")
 
@@ -32,7 +32,7 @@ class RatingsQuery(BaseModel, extra="forbid"):
     user: TextId | None = Field(None, examples=[USER])
     movie: TextId | None = None
     limit: int = Field(100, ge=1, le=MAX_LIST)
-    cursor: str | None = Field(None, pattern=r"^[0-9]{1,18}$", description="A page's `next`.")
+    cursor: Cursor | None = Field(None, description="A page's `next`.")
 
 
 class OneRating(BaseModel, extra="forbid"):

@@ -1,5 +1,6 @@
 """Whole files, in and out. Arrow is imported on first use, since most processes never need it."""
 
+import re
 from collections.abc import Callable, Generator
 from contextlib import ExitStack, closing
 from itertools import chain
@@ -16,7 +17,7 @@ from starlette.types import Receive, Scope, Send
 from app.api.examples import BABE, NEW_MOVIE, NEW_USER
 from app.api.parsing import limited_body
 from app.api.routing import Router, Running
-from app.errors import InvalidFile, InvalidRequest, Overloaded, Unavailable
+from app.errors import InvalidFile, InvalidRequest, Overloaded, TooLarge, Unavailable
 from app.files.options import MAX_FILE_BYTES, ReadOptions
 from app.services.access import Role
 from app.services.service import Service
@@ -25,10 +26,11 @@ from app.services.summaries import MoviesSummary, RatingsSummary
 
 router = Router("Files")
 
-Summary = TypeVar("Summary")
+Summary = TypeVar("Summary", RatingsSummary, MoviesSummary)
 
 _BYTES_PER_WRITE = 2**21
 _HOW_TO_SEND = "Send the file itself as the body: curl --data-binary @FILE"
+_NO_LINES = f"The body has no line breaks; curl -d removes them. {_HOW_TO_SEND}"
 _MEDIA_TYPES = {
     "csv": "text/csv",
     "jsonl": "application/x-ndjson",
@@ -134,10 +136,19 @@ async def _import(
             raise InvalidRequest(f"The body is empty. {_HOW_TO_SEND}")
         try:
             summary = await run_in_threadpool(load, service.store, path, query, query.dry_run)
-        except InvalidFile as refusal:
-            raise InvalidFile(_with_parameters_named(str(refusal))) from None
+        except (InvalidFile, TooLarge) as refusal:
+            advice = f" {_NO_LINES}" if _is_one_line(path) else ""
+            raise type(refusal)(_with_parameters_named(str(refusal)) + advice) from None
+        if not summary.rows and _is_one_line(path):
+            raise InvalidFile(f"The file has no rows. {_NO_LINES}")
     await run_in_threadpool(service.live.refresh)
     return summary
+
+
+def _is_one_line(path: Path) -> bool:
+    """Text with no line break. Packed formats have zero bytes."""
+    with path.open("rb") as file:
+        return not re.search(rb"[\r\n\0]", file.read(2**21))
 
 
 def _with_parameters_named(refusal: str) -> str:

@@ -10,7 +10,7 @@ from app.dashboard.visit import Visit
 from app.services import catalogue, insights, predicting, rating, recommending
 from app.services.catalogue import MovieEntry
 from app.services.recommending import Filters, ListOptions
-from app.services.shapes import TextId
+from app.services.shapes import Cursor, TextId
 from app.services.view import View
 
 pages = Pages()
@@ -35,7 +35,7 @@ class UserQuery(Search):
 
 class MovieQuery(BaseModel):
     id: TextId
-    cursor: str | None = Field(None, pattern=r"^[0-9]{1,18}$")
+    cursor: Cursor | None = None
 
 
 def matching_movies(view: View, words: str, limit: int) -> list[MovieEntry]:

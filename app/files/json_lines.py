@@ -1,5 +1,6 @@
 """JSON Lines: an object on each line, whose keys are the columns."""
 
+import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -99,8 +100,8 @@ def _parse(texts: list[str], first_line: int, encoding: str) -> tuple[Objects, l
 def _with_nan(text: str) -> Any:
     """Python's `json` writes a data frame's missing value as NaN, which is not JSON."""
     try:
-        return orjson.loads(re.sub(r'(?<=[^\\]":) ?NaN(?=[,}])', "null", text))
-    except orjson.JSONDecodeError:
+        return orjson.loads(json.dumps(json.loads(text, parse_constant=lambda _: None)))
+    except (ValueError, RecursionError):
         return None
 
 

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,8 +15,10 @@ from app.files.reading import Reading, quoted
 BLOCK = 2**21
 MAX_LINE = 2**20
 
-# In order of preference. With more candidates, Western text is often taken for something else.
+# In order of preference: the library's own first choice garbles a tenth of short UTF-8 files. With
+# more candidates, Western text is often taken for something else.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_UTF_8_ACCENT = rb"\xc3[\x80-\xbf]"  # as Windows-1252, the Ã© that nobody writes
 UNDECODED = "[\ud800-\udfff]"  # what a byte that does not fit the encoding is read as
 
 
@@ -34,6 +37,11 @@ def find_encoding(path: Path, given: str, reading: Reading) -> str:
     names = {name for fit in fits for name in fit.could_be_from_charset}
     encoding = next((name for name in _ENCODINGS if name in names), "utf_8")
     if encoding == "cp1252":
+        if re.search(_UTF_8_ACCENT, sample):
+            raise InvalidFile(
+                "The text is partly UTF-8 and partly not. Give --encoding utf-8 to have the other "
+                "lines named, or --encoding cp1252 to read it all as that."
+            )
         reading.note("The text is read as Windows-1252; if it looks wrong, give --encoding.")
     return codecs.lookup(encoding).name
 

@@ -46,6 +46,7 @@ Id = Annotated[str, GetPydanticSchema(_text_or_integer)]
 Fallback = Annotated[
     bool, Field(description="Answer for an unknown user or an unrated movie too, instead of 404.")
 ]
+Cursor = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,18}$")]
 Stars = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Title = Annotated[
     str, StringConstraints(max_length=rules.MAX_TITLE_LENGTH, pattern=rules.TEXT_PATTERN)

@@ -1,5 +1,7 @@
 import pytest
 
+from app.api.problems import status_of
+from app.services.view import LogPruned
 from tests.serving import two_camps
 
 PAIR = b'{"user": 1, "movie": 1},'
@@ -161,3 +163,23 @@ def test_a_long_batch_equals_single_calls(trained):
     assert len(items) == len(pairs)
     for at in range(0, len(pairs), 111):
         assert items[at] == trained.read("/predict", **pairs[at], fallback=True)
+
+
+@pytest.mark.parametrize(
+    ("path", "body"),
+    [
+        ("/predict?fallback=true", {"pairs": [], "fallback": False}),
+        ("/recommend?exclude=m1", {"user": "u0", "exclude": ["m2"]}),
+    ],
+)
+def test_an_option_cannot_differ_between_query_and_body(trained, path, body):
+    assert "not both" in trained.post(path, json=body).json()["detail"]
+    assert trained.post(path, json=dict([next(iter(body.items()))])).is_success
+
+
+def test_an_unknown_parameter_is_answered_with_those_that_exist(trained):
+    assert "limit, cursor" in trained.get("/ratings?offset=10").json()["detail"]
+
+
+def test_a_process_that_has_fallen_behind_asks_for_a_retry():
+    assert status_of(LogPruned()) == 503

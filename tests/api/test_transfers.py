@@ -28,6 +28,14 @@ def test_a_refused_file_stores_nothing(api):
     assert api.post("/import/ratings?skip_invalid=true", content=body).json()["stored"] == 1
 
 
+@pytest.mark.parametrize("rows", [2, 200_000])
+@pytest.mark.parametrize("header", ["user,movie,rating,timestamp", ""])
+def test_a_file_whose_line_breaks_were_stripped_is_refused_with_the_cause(api, header, rows):
+    response = api.post("/import/ratings", content=header + "ada,10,4,1500000000" * rows)
+    assert response.is_client_error
+    assert "--data-binary" in response.json()["detail"]
+
+
 def test_a_catalogue_import_unhides_nothing_by_accident(api):
     api.put("/movies/1", json={"title": "Old", "genres": ["Drama"], "hidden": True})
     api.post("/import/movies", content="movie,title\n1,New\n")

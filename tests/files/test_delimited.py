@@ -152,6 +152,13 @@ def test_bytes_of_a_second_encoding_are_refused_by_line(ratings):
         ratings(text)
 
 
+def test_a_stray_byte_does_not_garble_the_rest_of_a_utf_8_file(ratings):
+    text = (RATINGS_CSV + "Zoë,2,3,\n").encode() + "Léon,2,3,\n".encode("cp1252")
+    with pytest.raises(InvalidFile, match="partly UTF-8"):
+        ratings(text)
+    assert ratings(text, encoding="utf-8", skip_invalid=True).rows[-1][0] == "Zoë"
+
+
 def test_a_header_that_does_not_fit_the_encoding_can_still_be_shown(ratings):
     reading = ratings(b"user\xff,movie,rating\n1,2,3\n", encoding="utf-8").reading
     assert "user" in reading.model_dump_json()
