@@ -4,7 +4,7 @@ Users and movies go by three names. An *id* is the caller's text. A *key* is a s
 stands for an id and is never reused. A *row* is a position in one model's arrays.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self, TypeAlias
 
@@ -16,6 +16,9 @@ from app.rules import NO_TIMESTAMP
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
+
+# Called with the name of a stage and the share that is done. It may raise, to cancel the work.
+OnProgress: TypeAlias = Callable[[str, float], None]
 
 
 class Movie(NamedTuple):

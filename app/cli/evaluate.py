@@ -12,7 +12,7 @@ from app.cli.outputs import check_destination, write_whole
 from app.engine.trainers.settings import TrainSettings
 from app.errors import InvalidRequest
 from app.files.options import ReadOptions
-from app.services.evaluation.options import ListOptions, SplitOptions
+from app.services.evaluation.options import ListCheckOptions, SplitOptions
 from app.settings import Settings
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def _shared_options(command: Command) -> Command:
     type=_OUTPUT,
     help="Write each test rating, its prediction and its case to a .csv, .jsonl or .parquet file.",
 )
-@options_of(ListOptions)
+@options_of(ListCheckOptions)
 def evaluate(as_json: bool, report: Path | None, predictions: Path | None, **flags: Any) -> None:
     """Measure a trainer on held-out ratings, beside simple baselines.
 
@@ -51,7 +51,7 @@ def evaluate(as_json: bool, report: Path | None, predictions: Path | None, **fla
     from app.files.writing import format_of
     from app.services.evaluation import page, runs, tables
 
-    settings, lists = parse(TrainSettings, flags), parse(ListOptions, flags)
+    settings, lists = parse(TrainSettings, flags), parse(ListCheckOptions, flags)
     format = format_of(predictions or "")
     data = _load(flags, report, predictions)
     with progress_bar() as show:

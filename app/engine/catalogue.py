@@ -1,9 +1,6 @@
 """Every movie, by key, by id, by genre and by the words of its title."""
 
 import bisect
-import heapq
-import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,14 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.engine.directory import UNKNOWN, Directory
-from app.engine.keyed import look_up, padded
+from app.engine.keyed import padded
+from app.engine.search import best_matches, searchable
 from app.records import Floats, Ints, Mask, Movie
 from app.rules import canonical_movie_id
 
 Objects: TypeAlias = NDArray[np.object_]
 
-_ACCENTS = re.compile("[\u0300-\u036f'’]")
-_WORD = re.compile(r"\w+")
 _NO_KEYS = np.empty(0, np.int32)
 _NO_COUNTS = np.zeros(1, np.int32)
 
@@ -32,7 +28,7 @@ class Catalogue:
     _keys: Directory  # by canonical id
     _movies: Objects  # 0 for a key that no movie has
     _titles: Objects
-    _words: Objects  # each title as `_plain` text
+    _words: Objects  # each title as `searchable` text
     _genres: dict[str, Ints]  # the keys in each genre, by its name without case
     _keys_in_id_order: Ints
     id_ranks: Ints  # the place of each movie when all are sorted by id
@@ -79,14 +75,14 @@ class Catalogue:
             _keys=self._keys.including((m.key, canonical_movie_id(m.id)) for m in added),
             _movies=column(self._movies, entries),
             _titles=column(self._titles, [m.title for m in entries]),
-            _words=column(self._words, [_plain(m.title or "") for m in entries]),
+            _words=column(self._words, [searchable(m.title or "") for m in entries]),
             _genres=self._regrouped(movies),
             _keys_in_id_order=in_id_order,
             id_ranks=id_ranks,
             visible=column(self.visible, [not m.hidden for m in entries]),
             years=column(self.years, [m.year or 0 for m in entries]),
             genre_counts=column(self.genre_counts, [len(m.genres) for m in entries]),
-            signatures=column(self.signatures, [hash((m.genres, m.year)) for m in entries]),
+            signatures=column(self.signatures, [hash(ascii((m.genres, m.year))) for m in entries]),
         )
 
     def __len__(self) -> int:
@@ -125,24 +121,10 @@ class Catalogue:
         return self._genres.get(genre.casefold(), _NO_KEYS)
 
     def search(self, text: str, limit: int, counts: Ints = _NO_COUNTS) -> list[Movie]:
-        """The movie with this id, then those whose titles hold every word.
-
-        Those that hold the very phrase come first, and among equals the most rated, by `counts`.
-        """
+        """The movie with this id, then the best matches among the titles."""
         if not text.strip():
             return [self[key] for key in self._keys_in_id_order[:limit].tolist()]
-        phrase = _plain(text)
-        words = sorted(set(phrase.split()), key=len, reverse=True)
-        titles = self._words.tolist()
-        keys = np.sort(self._keys_in_id_order).tolist() if words else []
-        for word in words:
-            keys = [key for key in keys if word in titles[key]]
-        rated = look_up(counts, np.array(keys, int)).tolist()
-        closeness = (
-            (phrase not in titles[key], -count, len(titles[key]), key)
-            for key, count in zip(keys, rated, strict=True)
-        )
-        found = [self[key] for *_, key in heapq.nsmallest(limit, closeness)]
+        found = [self[key] for key in best_matches(text, self._words.tolist(), counts, limit)]
         if exact := self.find(text.strip()):
             found = [exact, *(movie for movie in found if movie.key != exact.key)]
         return found[:limit]
@@ -173,9 +155,3 @@ class Catalogue:
 def genres_of(movie: Movie) -> list[str]:
     """A movie's genres as they are compared: without case, each once, in a fixed order."""
     return sorted({genre.casefold() for genre in movie.genres})
-
-
-def _plain(text: str) -> str:
-    """The words of a text without case or accents, each between spaces."""
-    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text)).casefold()
-    return f" {' '.join(_WORD.findall(bare))} "

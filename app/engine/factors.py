@@ -53,3 +53,25 @@ def paired_products(left: Floats, left_rows: Ints, right: Floats, right_rows: In
             total += left[left_rows[i], k] * right[right_rows[i], k]
         products[i] = total
     return products
+
+
+@kernel
+def predicted_rating(
+    offset: float, low: float, high: float, user: Floats, bias: float, movie: Floats
+) -> float:
+    """Summed in float64 and rounded to float32, so that every caller gets the very same number."""
+    total = offset + np.float64(bias)
+    for k in range(len(user)):
+        total += np.float64(user[k]) * np.float64(movie[k])
+    return np.float32(min(max(total, low), high))  # type: ignore[return-value]
+
+
+@kernel
+def predicted_ratings(
+    offsets: Floats, low: float, high: float, users: Floats, biases: Floats, movies: Floats
+) -> Floats:
+    ratings = np.empty(len(offsets), np.float32)
+    for i in range(len(ratings)):
+        bias = np.float64(biases[i])
+        ratings[i] = predicted_rating(offsets[i], low, high, users[i], bias, movies[i])
+    return ratings

@@ -46,11 +46,11 @@ def list_quality(
     best_liked = matrix.movie_keys[np.argsort(-likes, kind="stable")]
     best_liked = best_liked[catalogue.visible[best_liked]]
 
-    def served(user: int) -> list[int]:
-        return [item.movie.key for item in recommender.recommend(user, query).items]
+    def served(user_key: int) -> list[int]:
+        return [item.movie.key for item in recommender.recommend(user_key, query).items]
 
-    def most_liked(user: int) -> list[int]:
-        rated = set(history.of_user(user).movie_keys.tolist())
+    def most_liked(user_key: int) -> list[int]:
+        rated = set(history.of_user(user_key).movie_keys.tolist())
         return [key for key in best_liked[: len(rated) + TOP].tolist() if key not in rated][:TOP]
 
     return ListQuality(
@@ -73,9 +73,9 @@ def hits_by_user(
     if max_users is not None and len(users) > max_users:
         users = np.sort(np.random.default_rng(seed).choice(users, max_users, replace=False))
         hits = hits[np.isin(hits.user_keys, users)]
-    found: dict[int, set[int]] = {user: set() for user in users.tolist()}
-    for user, movie in zip(hits.user_keys.tolist(), hits.movie_keys.tolist(), strict=True):
-        found[user].add(movie)
+    found: dict[int, set[int]] = {user_key: set() for user_key in users.tolist()}
+    for user_key, movie_key in zip(hits.user_keys.tolist(), hits.movie_keys.tolist(), strict=True):
+        found[user_key].add(movie_key)
     return found
 
 
@@ -84,9 +84,9 @@ def score_lists(top_of: Callable[[int], Iterable[int]], hits: dict[int, set[int]
     gains = (1 / np.log2(np.arange(TOP) + 2)).tolist()
     ndcg = recall = 0.0
     listed: set[int] = set()
-    for user, wanted in hits.items():
-        top = list(top_of(user))
-        found = [gain for gain, movie in zip(gains, top, strict=False) if movie in wanted]
+    for user_key, wanted in hits.items():
+        top = list(top_of(user_key))
+        found = [gain for gain, movie_key in zip(gains, top, strict=False) if movie_key in wanted]
         ndcg += sum(found) / sum(gains[: len(wanted)])
         recall += len(found) / len(wanted)
         listed.update(top)

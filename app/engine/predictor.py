@@ -9,13 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.engine.catalogue import Catalogue
-from app.engine.factors import Side
+from app.engine.factors import Side, predicted_rating, predicted_ratings
 from app.engine.fold_in import Profile, solve
 from app.engine.history import History
 from app.engine.keyed import look_up
 from app.engine.model import Model
 from app.engine.newcomers import Newcomers, fold_in_movie
-from app.engine.ranking import predicted_rating, predicted_ratings
 from app.errors import UnknownMovie, UnknownUser
 from app.records import Floats, Ints, Mask
 
@@ -46,7 +45,7 @@ class Predictor:
         prior = model.user_prior
         self._typical_user = Profile.of(prior.mean, prior.noise, prior.variance(0))
         self._folded: dict[int, Profile] = {}  # by the checksum of a user's changes
-        self._newcomers = Newcomers.none(model).updated(model, history, catalogue)
+        self._newcomers = Newcomers.none(model)
         self._follow(history, catalogue)
 
     def updated(self, history: History, catalogue: Catalogue, most: int | None = None) -> Self:

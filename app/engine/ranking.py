@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from app.engine.compiled import kernel
+from app.engine.factors import predicted_rating
 from app.records import Floats, Ints, Mask
 
-# Would-watch is a smooth max(interest, 0). It stays positive, so liking still orders the unlikely.
 _SOFTNESS = 1e-6
+_MARGIN = 1.001  # on each bound, for rounding
 
 
 class Shelf(NamedTuple):
@@ -19,7 +20,7 @@ class Shelf(NamedTuple):
     vectors: Floats
     embeddings: Floats
     lengths: Floats  # of the embeddings
-    order: Ints  # int32 rows: any that `Interest.head` covers, then the rest by falling length
+    order: Ints  # int32 rows: the head (the most rated), then the rest by falling length
 
 
 class Scored(NamedTuple):
@@ -47,28 +48,6 @@ class Rater(NamedTuple):
 
 
 @kernel
-def predicted_rating(
-    offset: float, low: float, high: float, user: Floats, bias: float, movie: Floats
-) -> float:
-    """Summed in float64 and rounded to float32, so that every caller gets the very same number."""
-    total = offset + np.float64(bias)
-    for k in range(len(user)):
-        total += np.float64(user[k]) * np.float64(movie[k])
-    return np.float32(min(max(total, low), high))  # type: ignore[return-value]
-
-
-@kernel
-def predicted_ratings(
-    offsets: Floats, low: float, high: float, users: Floats, biases: Floats, movies: Floats
-) -> Floats:
-    ratings = np.empty(len(offsets), np.float32)
-    for i in range(len(ratings)):
-        bias = np.float64(biases[i])
-        ratings[i] = predicted_rating(offsets[i], low, high, users[i], bias, movies[i])
-    return ratings
-
-
-@kernel
 def contenders(
     shelf: Shelf,
     allowed: Mask,
@@ -82,7 +61,8 @@ def contenders(
 ) -> tuple[Ints, Floats, Floats]:
     """The keys, scores and ratings of the `count` best allowed movies, and of any that tie.
 
-    Those whose keys are in `rated` are passed over.
+    Those whose keys are in `rated` are passed over. `head` is the user's interest in the first
+    movies of `shelf.order`; for any other, it is `taste` · its embedding.
 
     Exact, yet most movies are never rated: would-like is below 1, so a movie whose would-watch is
     under the bar cannot clear it, and in the tail Cauchy–Schwarz bounds would-watch by length.
@@ -93,11 +73,11 @@ def contenders(
     keys = np.empty(size, np.int32)
     scores, ratings = np.empty(size, np.float32), np.empty(size, np.float32)
     heap = _empty_heap(min(count, size))
-    is_rated = _bit_set(rated, len(allowed))
+    rated_bits = _bit_set(rated, len(allowed))
     reach = 0.0
     for k in range(len(taste)):
         reach += taste[k] * taste[k]
-    reach = 1.001 * np.sqrt(reach)
+    reach = _MARGIN * np.sqrt(reach)  # the most interest for each unit of an embedding's length
     found, least_interest = 0, -np.inf
     for place in range(size):
         if place < len(head) and head[place] < least_interest:
@@ -106,7 +86,7 @@ def contenders(
         if place >= len(head) and reach * lengths[row] < least_interest:
             break
         key = shelf_keys[row]
-        if not allowed[key] or is_rated[key >> 3] >> (key & 7) & 1:
+        if not allowed[key] or rated_bits[key >> 3] >> (key & 7) & 1:
             continue
         interest = head[place] if place < len(head) else np.float32(0)
         if place >= len(head) and not by_rating:
@@ -117,20 +97,31 @@ def contenders(
         rating = predicted_rating(offset, low, high, vector, np.float64(biases[row]), vectors[row])
         ratings[found] = scores[found] = rating
         if not by_rating:
-            would_watch = (interest + np.sqrt(np.float64(interest) ** 2 + _SOFTNESS)) / 2
-            scores[found] = would_watch / (1 + np.exp(steepness * (midpoint - rating)))
+            would_like = 1 / (1 + np.exp(steepness * (midpoint - rating)))
+            scores[found] = _would_watch(np.float64(interest)) * would_like
         if scores[found] >= heap[1]:
             _replace_least(heap, scores[found])
             keys[found] = key
             found += 1
             if not by_rating and heap[1] > 0:
-                bar = 0.999 * heap[1]  # with a margin for rounding
-                least_interest = bar - _SOFTNESS / 4 / bar  # at which would-watch is the bar
+                least_interest = _interest_for(heap[1] / _MARGIN)
     kept = 0
     for at in range(found):
         keys[kept], scores[kept], ratings[kept] = keys[at], scores[at], ratings[at]
         kept += scores[at] >= heap[1]
     return keys[:kept], scores[:kept], ratings[:kept]
+
+
+@kernel
+def _would_watch(interest: float) -> float:
+    """A smooth max(interest, 0). It stays positive, so liking still orders the unlikely."""
+    return float(interest + np.sqrt(interest**2 + _SOFTNESS)) / 2
+
+
+@kernel
+def _interest_for(would_watch: float) -> float:
+    """The inverse of `_would_watch`."""
+    return would_watch - _SOFTNESS / 4 / would_watch
 
 
 def leaders(scores: Floats, allowed: Mask, count: int) -> Ints:

@@ -8,6 +8,7 @@ from app.engine import similarity
 from app.engine.catalogue import Catalogue
 from app.engine.changes import layer_of
 from app.engine.diversity import POOL, diversified
+from app.engine.factors import predicted_ratings
 from app.engine.fold_in import Profile
 from app.engine.history import History
 from app.engine.keyed import look_up, padded
@@ -15,7 +16,7 @@ from app.engine.listing import Item, Listing, ListQuery, TopLists
 from app.engine.model import Model
 from app.engine.newcomers import fold_in_movie
 from app.engine.predictor import CONTENT, FOLD_IN, POPULAR, Predictor
-from app.engine.ranking import Rater, Scored, Shelf, contenders, leaders, predicted_ratings
+from app.engine.ranking import Rater, Scored, Shelf, contenders, leaders
 from app.errors import UnknownMovie
 from app.records import Floats, Ints, Mask, Movie, Ratings
 

@@ -1,8 +1,6 @@
 """A retrain: check the settings on held-out ratings, then learn from every rating."""
 
 import time
-from collections.abc import Callable
-from typing import TypeAlias
 
 from app.engine import splits, verdict
 from app.engine.catalogue import Catalogue
@@ -14,9 +12,7 @@ from app.engine.trainers.bayes.sizing import Size
 from app.engine.trainers.contract import OnEpoch
 from app.engine.trainers.noise import rescaled
 from app.engine.trainers.settings import TrainSettings
-
-# Called with the stage and the share of all the work that is done. It may raise, to cancel.
-OnProgress: TypeAlias = Callable[[str, float], None]
+from app.records import OnProgress
 
 HELD_OUT_FRACTION = 0.1
 MOST_HELD_OUT = 500_000

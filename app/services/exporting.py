@@ -17,21 +17,21 @@ from app.storage.database import Transaction
 if TYPE_CHECKING:
     from app.engine.listing import TopLists
 
-Chunks: TypeAlias = Generator[bytes, None, None]
+ByteStream: TypeAlias = Generator[bytes, None, None]
 
 
-def export_ratings(store: Store, format: Format) -> Chunks:
+def export_ratings(store: Store, format: Format) -> ByteStream:
     with store.database.read() as transaction:
         yield from write_table(_rating_batches(transaction), RATINGS, format)
 
 
-def export_movies(store: Store, format: Format) -> Chunks:
+def export_movies(store: Store, format: Format) -> ByteStream:
     with store.database.read() as transaction:
         listed = sorted(movies.changed_since(transaction, 0))
     yield from write_table([_movie_batch(listed)], MOVIES, format)
 
 
-def export_recommendations(store: Store, format: Format, n: int) -> Chunks:
+def export_recommendations(store: Store, format: Format, n: int) -> ByteStream:
     from app.services.live import Live  # brings in Numba, which the other exports can do without
 
     view = Live(store).view

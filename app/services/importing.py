@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 
@@ -14,16 +13,13 @@ from app.errors import Unavailable
 from app.files.movies import read_movies
 from app.files.options import ReadOptions
 from app.files.ratings import StagedRatings, stage_ratings
-from app.records import Ints, Ratings
+from app.records import Ints, OnProgress, Ratings
 from app.rules import Scale
 from app.services.store import Store
 from app.services.summaries import MoviesSummary, RatingsSummary
 from app.storage import loaded_files, movies, ratings, users
 from app.storage.database import Transaction
 from app.storage.state import State
-
-# Called with the name of a stage, and the fraction of it that is done.
-OnProgress: TypeAlias = Callable[[str, float], None]
 
 RATINGS_PER_TRANSACTION = 100_000
 MOVIES_PER_TRANSACTION = 5_000
@@ -121,7 +117,7 @@ def _store_ratings(store: Store, staged: StagedRatings, report: OnProgress) -> i
     stored = written = users_added = 0
     with _interruption_explained():
         movie_keys = _movie_keys(store, staged.movie_ids)
-        for batch in staged.batches(RATINGS_PER_TRANSACTION):
+        for batch in staged.batches(RATINGS_PER_TRANSACTION):  # whose keys are the file's codes
             with _turn(store) as transaction:
                 state = transaction.state
                 state.max_rating = _scale_for(state, staged.highest).high

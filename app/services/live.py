@@ -83,7 +83,7 @@ class Live:
         """A large model takes seconds to load, and other processes' ratings must not wait."""
         while not self._stopping.wait(POLL_SECONDS):
             if self._switching.locked():
-                with suppress(Unavailable):
+                with suppress(Exception):  # `try_sync` will meet it too, and report it
                     self.refresh()
 
     def _switch(self) -> None:
@@ -106,7 +106,7 @@ class Live:
         """From the active model; failing that an earlier one; failing that the ratings alone."""
         with self._store.database.read() as transaction:
             state = transaction.state
-            known = Directory().including(users.in_range(transaction, 0, state.last_user_key))
+            directory = Directory().including(users.in_range(transaction, 0, state.last_user_key))
             catalogue = Catalogue.of(movies.changed_since(transaction, 0))
             for stored in models.servable(transaction):
                 try:
@@ -114,10 +114,10 @@ class Live:
                 except (DamagedModel, Unavailable) as error:
                     log.warning("Cannot serve model %d. %s", stored.id, error)
                     continue
-                view = View(state, known, catalogue, History(model.matrix), None, None)
+                view = View(state, directory, catalogue, History(model.matrix), None, None)
                 return view.with_model(stored, model, transaction)
             history = History(RatingMatrix.of(snapshot.whole(transaction)))
-        return View(state, known, catalogue, history, None, None)
+        return View(state, directory, catalogue, history, None, None)
 
     def _load(self, stored: StoredModel) -> Model:
         """A file that cannot be read is left alone for a while, since checking it costs."""

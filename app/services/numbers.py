@@ -8,7 +8,7 @@ import orjson
 
 from app.records import Floats
 
-# orjson writes a float32 with the fewest digits that stand for it.
+# For answers that orjson writes: with its NumPy option, a float32 gets the fewest digits that fit.
 brief = cast(Callable[[float], float], np.float32)
 
 

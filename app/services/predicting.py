@@ -80,7 +80,9 @@ async def predict_many(
         colds = map(_ColdItem, user_ids, movie_ids, repeat(UnknownUser.code))
         return list(colds), {UnknownUser.code: len(user_ids)}
     movie_keys = view.catalogue.keys_of(movie_ids)
-    steps = view.recommender.predict_in_steps(view.users.keys(user_ids), movie_keys, fallback)
+    steps = view.recommender.predict_in_steps(
+        view.user_directory.keys(user_ids), movie_keys, fallback
+    )
     found = await _in_turns(steps)
     titles, sources = view.catalogue.titles_of(movie_keys), found.sources.tolist()
     numbers, model = map(brief_all, (found.ratings, found.stds)), repeat(view.model.id)

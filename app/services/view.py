@@ -28,14 +28,14 @@ class View:
     """The store at one moment. A request takes one view, so no answer mixes two models."""
 
     state: State
-    users: Directory
+    user_directory: Directory
     catalogue: Catalogue
     history: History
     model: StoredModel | None
     recommender: Recommender | None
 
     def user_key(self, user_id: str) -> int:
-        return self.users.key(user_id)
+        return self.user_directory.key(user_id)
 
     def movie_key(self, movie_id: str) -> int:
         return self.catalogue.key_of(movie_id)
@@ -52,10 +52,10 @@ class View:
         old, new = self.state, transaction.state
         if old.position < new.pruned_position:
             raise LogPruned
-        known, catalogue, history = self.users, self.catalogue, self.history
+        directory, catalogue, history = self.user_directory, self.catalogue, self.history
         if new.last_user_key > old.last_user_key:
             added = users.in_range(transaction, old.last_user_key + 1, new.last_user_key)
-            known = known.including(added)
+            directory = directory.including(added)
         if new.movies_version > old.movies_version:
             catalogue = catalogue.with_movies(movies.changed_since(transaction, old.movies_version))
         if new.position > old.position:
@@ -67,4 +67,4 @@ class View:
             in_bulk = new.live_imports or new.position - old.position > 2 * MAX_BATCH
             most = MOVIES_PLACED_AT_ONCE if in_bulk or recommender.is_behind else None
             recommender = recommender.updated(history, catalogue, most)
-        return type(self)(new, known, catalogue, history, self.model, recommender)
+        return type(self)(new, directory, catalogue, history, self.model, recommender)

@@ -57,6 +57,11 @@ def test_ids_keep_their_order_however_movies_arrive():
     assert catalogue.id_ranks.argsort().tolist() == sorted(range(3000), key=lambda k: movies[k].id)
 
 
+@pytest.mark.parametrize("text", ["spiderman", "spider man", "Spider-Man"])
+def test_a_hyphenated_title_is_found_however_it_is_typed(text):
+    assert Catalogue.of([Movie(0, "a", "Spider-Man (2002)")]).search(text, 1)[0].id == "a"
+
+
 def test_search_puts_the_most_rated_first():
     catalogue = Catalogue.of([Movie(0, "a", "Heat"), Movie(1, "b", "In the Heat of the Night")])
     assert [movie.id for movie in catalogue.search("heat", 5, np.array([3, 90, 0]))] == ["b", "a"]

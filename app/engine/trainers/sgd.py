@@ -44,10 +44,12 @@ def fit(
     assert settings.regularization is not None
     rate = np.float32(settings.learning_rate)
     bias_rate = rate if settings.biases else np.float32(0)
-    weights = descent.initial_weights(matrix, settings)
-    weights = Weights(*weights[:2], *map(aligned, weights[2:]))
-    unpadded = Weights(*weights[:2], *(side[:, : settings.factors] for side in weights[2:]))
-    weights = Weights(*weights[:2], *map(as_rows, weights[2:]))
+    user_biases, movie_biases, *start = descent.initial_weights(matrix, settings)
+    padded = [aligned(vectors) for vectors in start]
+    del start
+    # Two views of the same memory: one for the kernel, and one as everything else reads it.
+    weights = Weights(user_biases, movie_biases, *map(as_rows, padded))
+    unpadded = Weights(user_biases, movie_biases, *(side[:, : settings.factors] for side in padded))
     # Dividing, where Funk subtracts, cannot overshoot zero however strong the penalty.
     penalties = descent.penalties(matrix, settings.regularization)
     keep = Weights(*(1 / (1 + rate * penalty) for penalty in penalties))
@@ -72,7 +74,8 @@ def _learn(
 ) -> float:
     """Take one step for each rating of a block. Returns the sum of squared errors.
 
-    Each product is begun a step early, so that the processor need not wait for its sum.
+    `user` and `movie` are rows. Each product is begun a step early, so that the processor
+    need not wait for its sum.
     """
     user_biases, movie_biases, users, movies = weights
     squares, last = 0.0, len(block) - 1
@@ -83,8 +86,8 @@ def _learn(
         coming = block[min(i + LOOK_AHEAD, last)]
         prefetch(users, coming["user"])
         prefetch(movies, coming["movie"])
-        user, movie, rating = block[i]["user"], block[i]["movie"], block[i]["rating"]
-        error = rating - user_biases[user] - movie_biases[movie] - product
+        user, movie = block[i]["user"], block[i]["movie"]
+        error = block[i]["rating"] - user_biases[user] - movie_biases[movie] - product
         next_user, next_movie = block[min(i + 1, last)]["user"], block[min(i + 1, last)]["movie"]
         product = dot(users, next_user, movies, next_movie)
 

@@ -32,7 +32,7 @@ class SplitOptions(BaseModel):
         return self
 
 
-class ListOptions(BaseModel):
+class ListCheckOptions(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     hit_threshold: float | None = Field(

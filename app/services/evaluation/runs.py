@@ -13,11 +13,12 @@ from app.engine.evaluation import CASES, Trial, try_lists, try_ratings
 from app.engine.report import Report
 from app.engine.trainers.dispatch import fit
 from app.engine.trainers.settings import TrainSettings
-from app.engine.training import OnProgress, stage
+from app.engine.training import stage
 from app.errors import InvalidRequest, TrainingFailed
 from app.files.writing import Format, write_table
+from app.records import OnProgress
 from app.services.evaluation.dataset import Dataset
-from app.services.evaluation.options import ListOptions
+from app.services.evaluation.options import ListCheckOptions
 from app.services.numbers import brief_all
 
 MOST_SWEEP_VALUES = 100
@@ -56,7 +57,7 @@ class Sweep:
 
 
 def evaluate(
-    data: Dataset, settings: TrainSettings, lists: ListOptions, on_progress: OnProgress
+    data: Dataset, settings: TrainSettings, lists: ListCheckOptions, on_progress: OnProgress
 ) -> Trial:
     on_epoch = stage(on_progress, "fitting", 0, 0.8)
     _warm_up(data, settings)
