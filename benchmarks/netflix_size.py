@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.bench import Bench, megabytes, report, write_ratings
-from benchmarks.serving import Calls
+from benchmarks.serving import Calls, wait_for_idle_worker
 from benchmarks.wrk import load
 
 
@@ -25,6 +25,15 @@ def measure(folder, size="100m"):
             "final fit", f"{model['fit_seconds']:.0f} s, ranking {model['ranking_seconds']:.0f} s"
         )
         report("RMSE", f"{model['rmse']:.3f}; biases only {model['biases_only']['rmse']:.3f}")
+        report(
+            "nDCG@10",
+            f"{model['ndcg_at_10']:.3f}; most liked {model['most_liked']['ndcg_at_10']:.3f}",
+        )
+        worker = wait_for_idle_worker(server)
+        report(
+            "at rest: API, worker",
+            f"{megabytes(server.process):.0f} MB, {megabytes(worker):.0f} MB",
+        )
         for make in calls.predict, calls.recommend, calls.rate:
             report(
                 make.__name__, "{:.0f}/s, p99 {:.1f} ms".format(*load(server.url, calls.many(make)))

@@ -21,7 +21,7 @@ def measure(bench):
         started = time.perf_counter()
         server = stack.enter_context(bench.serving())
         report("restart, until ready", f"{time.perf_counter() - started:.2f} s")
-        _wait_for_idle_worker(server)
+        wait_for_idle_worker(server)
         calls = Calls(bench)
         single, top_ten = _reads(server, bare, calls)
         report("API process at rest", f"{megabytes(server.process):.0f} MB")
@@ -71,7 +71,7 @@ def _send(server, call):
     server.request(method, path, content="".join(body)).raise_for_status()
 
 
-def _wait_for_idle_worker(server):
+def wait_for_idle_worker(server):
     worker = max(server.family(), key=lambda process: process.nice())
     eventually(lambda: worker.cpu_percent(1) < 10)
     return worker
@@ -79,7 +79,7 @@ def _wait_for_idle_worker(server):
 
 def _retrain(server):
     """Timed from outside, with default settings."""
-    worker = _wait_for_idle_worker(server)
+    worker = wait_for_idle_worker(server)
     started = time.perf_counter()
     job_id = server.ask_retrain()
     while not (job := server.read(f"/jobs/{job_id}"))["finished_at"]:
@@ -94,6 +94,7 @@ def _retrain(server):
 
 
 def _against_ceiling(name, server, bare, calls):
+    load(server.url, calls[::-1], 2)  # to warm up, with other calls than those that are timed
     ceiling, ours = load(bare, ["GET /"], 2), load(server.url, calls)
     ceiling = (ceiling.rate + load(bare, ["GET /"], 2).rate) / 2
     report(name, f"{ours.rate:.0f}/s; {ours.rate / ceiling:.2f} of a bare route's {ceiling:.0f}")
@@ -158,7 +159,7 @@ def _disturbances(server, calls):
 
 def _after_writes(server, bare, calls):
     """Users who have rated since the model was trained must be folded in."""
-    _wait_for_idle_worker(server)
+    wait_for_idle_worker(server)
     batches, during = calls.many(lambda: calls.pairs(10_000), 20), _disturbances(server, calls)
     during("batches, after those", lambda n: _send(server, batches[n % len(batches)]))
     _against_ceiling("GET /recommend, after those", server, bare, calls.many(calls.recommend))
@@ -183,7 +184,7 @@ def _disturbed(server, calls):
     eventually(lambda: server.read(f"/jobs/{job_id}")["progress"])
     during("its fit", lambda _: time.sleep(0.1))
     _send(server, f"DELETE /jobs/{job_id}")
-    _wait_for_idle_worker(server)
+    wait_for_idle_worker(server)
 
 
 def _other_writes(server, calls):
