@@ -146,12 +146,13 @@ _PLAIN_PATHS = "/stats", "/jobs", "/models", "/metrics", "/health"
 def _disturbances(server, calls):
     """Gives a function that times reads while some work is being repeated."""
     reads = calls.many(calls.predict)
-    at_rest = load(server.url, reads).p99
+    at_rest = load(server.url, reads, 6).p99
     report("GET /predict, p99 at rest", f"{at_rest:.1f} ms")
 
     def during(name, work):
-        with in_background(work, threads=1):
-            p99 = load(server.url, reads).p99
+        # The work begins once wrk has connected, so that it is requests that are timed.
+        with in_background(lambda n: work(n - 1) if n else time.sleep(1), threads=1):
+            p99 = load(server.url, reads, 6).p99
         report(f"  during {name}", f"{p99:.1f} ms; {p99 / at_rest:.1f} times")
 
     return during
