@@ -9,7 +9,6 @@ import numpy as np
 import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from app.errors import InvalidRequest
 from app.files.genres import NO_GENRES
@@ -75,9 +74,12 @@ def write_table(
     else:
         yield ",".join(schema.names).encode() + b"\n"
         yield from map(_csv, pieces)
+    pa.default_memory_pool().release_unused()
 
 
 def _parquet(batches: Iterator[pa.RecordBatch], schema: pa.Schema) -> Iterator[bytes]:
+    import pyarrow.parquet as pq  # it would stay in a server's memory for good
+
     sink = io.BytesIO()
     waiting: list[pa.RecordBatch] = []
     with pq.ParquetWriter(sink, schema, compression="zstd", write_page_checksum=True) as writer:

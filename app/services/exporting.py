@@ -58,7 +58,7 @@ def _list_batch(store: Store, lists: "TopLists", by_key: pa.RecordBatch) -> pa.R
 
 
 def _rating_batches(transaction: Transaction) -> Iterator[pa.RecordBatch]:
-    movie_ids = _movie_batch(sorted(movies.changed_since(transaction, 0)))["movie"]
+    movie_ids = pa.array(movies.all_ids(transaction), pa.string())
     for page in snapshot.pages(transaction):
         user_keys, positions = np.unique(page.user_keys, return_inverse=True)
         user_ids = pa.array(users.ids_of(transaction, user_keys), pa.string())

@@ -49,8 +49,7 @@ class Live:
                 self.refresh()
             except LogPruned:
                 self._swap(self._first_view())
-            view = self.view
-            if (view.model.id if view.model else None) != view.state.active_model:
+            if not self.view.has_active_model:
                 self._switch()
 
     def try_sync(self) -> None:

@@ -34,6 +34,10 @@ class View:
     model: StoredModel | None
     recommender: Recommender | None
 
+    @property
+    def has_active_model(self) -> bool:
+        return (self.model.id if self.model else None) == self.state.active_model
+
     def user_key(self, user_id: str) -> int:
         return self.user_directory.key(user_id)
 

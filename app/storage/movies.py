@@ -13,13 +13,21 @@ from app.storage.database import Transaction
 from app.storage.dialects import Dialect
 from app.storage.schema import movies
 
+_ROWS_AT_ONCE = 1_000  # psycopg holds the GIL while it makes a whole result into rows
 _MOVIES = select(*(movies.c[name] for name in Movie._fields))
 _SINCE = _MOVIES.where(movies.c.version > bindparam("version"))
 
 
 def changed_since(transaction: Transaction, version: int) -> list[Movie]:
     """With a version of 0, every movie."""
-    return [_movie(*row) for row in transaction.execute(_SINCE, {"version": version})]
+    statement = _SINCE if version else _SINCE.execution_options(yield_per=_ROWS_AT_ONCE)
+    return [_movie(*row) for row in transaction.execute(statement, {"version": version})]
+
+
+def all_ids(transaction: Transaction) -> Sequence[str]:
+    """Movies are never deleted, so a key is a position in this."""
+    statement = select(movies.c.id).order_by(movies.c.key)
+    return [*transaction.execute(statement.execution_options(yield_per=_ROWS_AT_ONCE)).scalars()]
 
 
 def find(transaction: Transaction, movie_id: str) -> Movie | None:

@@ -213,7 +213,7 @@ def test_dense_ratings_earn_a_larger_model():
 
 @pytest.mark.parametrize("movies", [100, 100_000])
 def test_a_million_users_get_vectors_that_are_small_enough_to_serve(movies):
-    assert 4 * 1_000_000 * Size.of(10_000_000, 1_000_000, movies, None, None).rank < 135e6
+    assert 4 * 1_000_000 * Size.of(10_000_000, 1_000_000, movies, None, None).rank <= 100e6
 
 
 @needs_shared_data

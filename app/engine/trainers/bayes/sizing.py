@@ -10,7 +10,8 @@ _MOST_FACTORS = 40
 _MOST_HISTORY = 256
 _MOST_RANK = 64
 _FEWEST_SWEEPS = 40
-_TABLE_CELLS = 34_000_000  # in a table with a line for each user and movie: 136 MB of float32
+# Cells in a table with a line for each user and movie. An API process holds two during a swap.
+_HISTORY_CELLS, _SERVED_CELLS = 34_000_000, 25_000_000
 _WORK = 36e9  # cost of a sweep × sweeps: about a minute on two cores
 
 
@@ -27,14 +28,15 @@ class Size:
     ) -> Self:
         """Choose whatever is not given. Denser ratings earn more, within time and memory."""
         rows = users + movies
-        widest = max(_TABLE_CELLS, ratings) // rows
+        most_history = min(max(_HISTORY_CELLS, ratings) // rows, _MOST_HISTORY)
+        most_rank = min(max(_SERVED_CELLS, ratings) // rows, _MOST_RANK)
         factors = factors or min(4 * round(1.15 * math.sqrt(ratings / rows)), _MOST_FACTORS)
         affordable = int(_WORK / ((ratings + ROW_COST * rows) * (factors + 4)))
         return cls(
             factors=factors,
             sweeps=sweeps or max(_FEWEST_SWEEPS, min(40 + 5 * factors, affordable)),
-            history=max(1, min(4 * factors, _MOST_HISTORY, widest)),
-            rank=min(max(factors, min(2 * factors, _MOST_RANK, widest)), users, movies),
+            history=max(1, min(4 * factors, most_history)),
+            rank=min(max(factors, min(2 * factors, most_rank)), users, movies),
         )
 
     @property
