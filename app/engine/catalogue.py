@@ -115,7 +115,8 @@ class Catalogue:
     def titles_of(self, keys: Ints) -> list[str | None]:
         titles = np.full(len(keys), None)
         titles[keys >= 0] = self._titles.take(keys[keys >= 0])
-        return list(titles.tolist())
+        listed: list[str | None] = titles.tolist()
+        return listed
 
     def in_genre(self, genre: str) -> Ints:
         return self._genres.get(genre.casefold(), _NO_KEYS)

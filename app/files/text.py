@@ -15,7 +15,7 @@ from app.files.reading import Reading, quoted
 BLOCK = 2**21
 MAX_LINE = 2**20
 
-# In order of preference: the library's own first choice garbles a tenth of short UTF-8 files. With
+# In order of preference: the library's own first choice garbles some short UTF-8 files. With
 # more candidates, Western text is often taken for something else.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _UTF_8_ACCENT = rb"\xc3[\x80-\xbf]"  # as Windows-1252, the Ã© that nobody writes
