@@ -6,6 +6,7 @@ stands for an id and is never reused. A *row* is a position in one model's array
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -51,8 +52,8 @@ class Ratings:
     def __getitem__(self, which: Ints | Mask | slice) -> Self:
         return type(self)(*(column[which] for column in self.columns()))
 
-    def columns(self) -> tuple[Any, Any, Any, Any]:
-        return self.user_keys, self.movie_keys, self.values, self.times
+    def columns(self) -> tuple[Any, ...]:
+        return tuple(vars(self).values())
 
     @classmethod
     def empty(cls) -> Self:
@@ -67,6 +68,44 @@ class Ratings:
 
     def pairs(self) -> Ints:
         return pack_pairs(self.user_keys, self.movie_keys)
+
+
+class Kind(IntEnum):
+    """A rating, or the type of an event. These numbers are stored, so none may ever change."""
+
+    RATING = 0
+    VIEW = 1
+    SAVE = 2
+    PLAY = 3
+    PURCHASE = 4
+    LIKE = 5
+    DISMISS = 6
+
+
+@dataclass(frozen=True)
+class Feedback(Ratings):
+    """Ratings and events together. The value of an event is its count.
+
+    A rating is known by its user and movie, and an event by its user, movie, kind and time. So in
+    a list of changes, the deletion of an event carries the event's time.
+    """
+
+    kinds: Ints  # uint8, each a `Kind`
+
+    @classmethod
+    def of(cls, ratings: Ratings) -> Self:
+        kinds = np.zeros(len(ratings), np.uint8)
+        return cls(ratings.user_keys, ratings.movie_keys, ratings.values, ratings.times, kinds)
+
+    @classmethod
+    def empty(cls) -> Self:
+        return cls.of(Ratings.empty())
+
+    def ratings(self) -> Self:
+        return self[self.kinds == Kind.RATING]
+
+    def events(self) -> Self:
+        return self[self.kinds != Kind.RATING]
 
 
 def pack_pairs(user_keys: Ints, movie_keys: Ints) -> Ints:

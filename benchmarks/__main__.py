@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks import commands, serving, starting
 from benchmarks.bench import SIZES, Bench, report, write_ratings
-from tests.postgres import Postgres
+from harness.postgres import Postgres
 
 
 def measure(folder, size, databases, seconds):

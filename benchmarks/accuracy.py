@@ -18,11 +18,11 @@ import numpy as np
 import surprise
 from scipy import sparse
 
-from app.engine.matrix import RatingMatrix
-from app.engine.trainers.contract import Validation
-from app.engine.trainers.dispatch import fit
-from app.engine.trainers.settings import TrainSettings
-from benchmarks import datasets
+from app.engine.data.matrix import RatingMatrix
+from app.engine.rating.trainers.base import Validation
+from app.engine.rating.trainers.registry import fit
+from app.engine.rating.trainers.settings import TrainSettings
+from harness import datasets
 
 SEEDS = range(3)
 SHORT_CHAINS = 5, 8, 10, 12, 15, 20, 25, 30, 40, 50, 60, 80
@@ -83,9 +83,9 @@ def myfm_gibbs(matrix, test, histories):
     user_rows = matrix.user_rows()
     rated = sparse.csr_matrix((np.ones(len(matrix)), (user_rows, matrix.movie_rows)))
     sides = []
-    for history in rated, rated.T.tocsr():
-        scaled = sparse.diags(history.getnnz(axis=1) ** -0.5) @ history
-        sides.append([sparse.identity(history.shape[0]), *([scaled] if histories else [])])
+    for feedback in rated, rated.T.tocsr():
+        scaled = sparse.diags(feedback.getnnz(axis=1) ** -0.5) @ feedback
+        sides.append([sparse.identity(feedback.shape[0]), *([scaled] if histories else [])])
     groups = [part.shape[1] for side in sides for part in side]
 
     def blocks(*rows):

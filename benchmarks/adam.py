@@ -15,14 +15,14 @@ import time
 
 import numpy as np
 
-from app.engine.matrix import RatingMatrix
-from app.engine.trainers.contract import Validation
-from app.engine.trainers.descent import initial_weights
-from app.engine.trainers.dispatch import fit
-from app.engine.trainers.settings import TrainSettings
-from app.engine.trainers.tensorflow import fit as fit_by_adam
-from app.engine.trainers.tensorflow import tf
-from benchmarks import datasets
+from app.engine.data.matrix import RatingMatrix
+from app.engine.rating.trainers.base import Validation
+from app.engine.rating.trainers.gradient.descent import initial_weights
+from app.engine.rating.trainers.gradient.tensorflow import fit as fit_by_adam
+from app.engine.rating.trainers.gradient.tensorflow import tf
+from app.engine.rating.trainers.registry import fit
+from app.engine.rating.trainers.settings import TrainSettings
+from harness import datasets
 
 RECIPE = TrainSettings(
     trainer="tensorflow",

@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.csv
 
 from app.settings import Settings
-from benchmarks import datasets
-from tests.serving import MATINEE, Server
+from harness import datasets
+from harness.servers import MATINEE, Server
 
 # Ratings, users and movies. The smallest set is real.
 SIZES = {

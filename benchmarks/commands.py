@@ -7,7 +7,7 @@ import pandas as pd
 from sqlalchemy import create_engine, make_url
 
 from app.services.store import Store
-from app.storage import snapshot
+from app.storage import bulk_read
 from benchmarks.bench import cost_of, report
 
 FIXED = ("--factors", 8, "--epochs", 10)
@@ -59,7 +59,7 @@ def beside_pandas(empty, peer_url, command_seconds):
 
     with Store(empty.settings) as store, store.database.read() as transaction:
         assert transaction.state.ratings == len(pd.read_csv(file))
-        ours = _best(lambda: snapshot.whole(transaction), 3)
+        ours = _best(lambda: bulk_read.whole(transaction), 3)
     theirs = _best(lambda: pd.read_sql("SELECT * FROM ratings", engine), 3)
     compare("ratings into arrays", ours, "read_sql", theirs)
     engine.dispose()

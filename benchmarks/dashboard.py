@@ -15,11 +15,11 @@ from urllib.parse import urlencode
 import numpy as np
 
 from app.dashboard.trying import MAX_RATED
+from app.services.evaluation.stored_ratings import stored_ratings
 from app.services.store import Store
-from app.services.stored import stored_ratings
 from app.settings import Settings
 from benchmarks.bench import KEY, SIZES, report, write_ratings
-from tests.serving import Server, matinee
+from harness.servers import Server, matinee
 
 LIMIT_MS = 200
 VISITS = 20

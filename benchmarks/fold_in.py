@@ -3,15 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from app.engine.catalogue import Catalogue
-from app.engine.history import History
-from app.engine.matrix import RatingMatrix
+from app.engine.data.catalogue import Catalogue
+from app.engine.data.current_feedback import CurrentFeedback
+from app.engine.data.matrix import RatingMatrix
 from app.engine.model import build_model
-from app.engine.recommender import Recommender
-from app.engine.trainers.dispatch import fit
-from app.engine.trainers.settings import TrainSettings
+from app.engine.rating.trainers.registry import fit
+from app.engine.rating.trainers.settings import TrainSettings
+from app.engine.serving.recommender import Recommender
 from app.records import Movie, Ratings
-from benchmarks import datasets
+from harness import datasets
 
 GIVEN = 10
 
@@ -33,11 +33,11 @@ def catalogue_of(name):
 def trained(ratings, catalogue):
     matrix = RatingMatrix.of(ratings)
     model = build_model(matrix, fit(matrix, None, TrainSettings()).factors, catalogue, seed=0)
-    return Recommender(model, History(model.matrix), catalogue)
+    return Recommender(model, CurrentFeedback(model.matrix), catalogue)
 
 
 def told(recommender, ratings):
-    return recommender.updated(recommender.history.with_changes(ratings), recommender.catalogue)
+    return recommender.updated(recommender.feedback.with_changes(ratings), recommender.catalogue)
 
 
 def rmse(predictions, test):
@@ -66,7 +66,7 @@ def a_fifth_of(keys, random):
     return (random.random(keys.max() + 1) < 0.2)[keys]
 
 
-def newcomers(ratings, catalogue, random, column, other):
+def new_items(ratings, catalogue, random, column, other):
     """A fifth of the users, or movies, are left out of training and then give ten ratings each."""
     keys = getattr(ratings, column)
     is_new, is_given = a_fifth_of(keys, random), turns(keys, random) < GIVEN
@@ -93,7 +93,7 @@ def unrated_movies(ratings, catalogue, random):
     is_new = a_fifth_of(ratings.movie_keys, random)
     train = ratings[~is_new]
     recommender, test = trained(train, catalogue), known_to(train, ratings[is_new], "user_keys")
-    factors, rows = recommender.model.factors, recommender.history.user_rows(test.user_keys)
+    factors, rows = recommender.model.factors, recommender.feedback.user_rows(test.user_keys)
     plain = np.clip(factors.mean + factors.users.biases[rows], factors.low, factors.high)
     return {"mean + user bias": rmse(plain, test), "content": error(recommender, test)}
 
@@ -102,8 +102,8 @@ def main():
     for name in datasets.MOVIELENS, datasets.TWEETINGS:
         data = datasets.real(name), catalogue_of(name), np.random.default_rng(0)
         results = {
-            "New users, ten ratings each": newcomers(*data, "user_keys", "movie_keys"),
-            "New movies, ten ratings each": newcomers(*data, "movie_keys", "user_keys"),
+            "New users, ten ratings each": new_items(*data, "user_keys", "movie_keys"),
+            "New movies, ten ratings each": new_items(*data, "movie_keys", "user_keys"),
             "Trained users, one more rating": one_more_rating(*data),
             "Movies held out whole": unrated_movies(*data),
         }

@@ -11,16 +11,16 @@ import numpy as np
 from scipy import linalg, sparse
 from threadpoolctl import threadpool_limits
 
-from app.engine.catalogue import Catalogue
-from app.engine.keyed import row_table
-from app.engine.list_quality import TOP, hits_by_user, list_quality, score_lists
-from app.engine.matrix import RatingMatrix
+from app.engine.data.catalogue import Catalogue
+from app.engine.data.matrix import RatingMatrix
+from app.engine.data.row_table import row_table
+from app.engine.evaluation.ranking_metrics import TOP, hits_by_user, list_quality, score_lists
 from app.engine.model import build_model
-from app.engine.trainers.dispatch import fit
-from app.engine.trainers.settings import TrainSettings
-from app.engine.warm_up import warm_up
+from app.engine.rating.trainers.registry import fit
+from app.engine.rating.trainers.settings import TrainSettings
+from app.engine.serving.warm_up import warm_up
 from app.records import Movie, Ratings
-from benchmarks import datasets
+from harness import datasets
 
 
 def latest_split(name):

@@ -11,10 +11,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from app.settings import Settings
-from benchmarks import datasets
 from benchmarks.bench import megabytes
-from tests.operation.load import all_answers, load
-from tests.serving import Server
+from harness import datasets
+from harness.load import all_answers, load
+from harness.servers import Server
 
 DAYS = 30
 ROLLBACK_DAY, RESUME_DAY = 15, 19

@@ -7,8 +7,8 @@ from contextlib import ExitStack
 
 from benchmarks.bench import forget_peak, megabytes, report
 from benchmarks.wrk import bare_server, load
-from tests.operation.load import load as in_background
-from tests.serving import eventually
+from harness.load import load as in_background
+from harness.servers import eventually
 
 CALLS = 100_000
 

@@ -13,10 +13,10 @@ from functools import partial
 import numpy as np
 import surprise
 
-from app.engine.matrix import RatingMatrix
-from app.engine.trainers.dispatch import fit
-from app.engine.trainers.settings import TrainSettings
-from benchmarks import datasets
+from app.engine.data.matrix import RatingMatrix
+from app.engine.rating.trainers.registry import fit
+from app.engine.rating.trainers.settings import TrainSettings
+from harness import datasets
 
 EPOCHS = 20
 

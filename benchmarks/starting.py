@@ -3,7 +3,7 @@
 import time
 
 from benchmarks.bench import cost_of, report
-from tests.serving import MATINEE, Server
+from harness.servers import MATINEE, Server
 
 
 def measure(folder):

@@ -12,8 +12,8 @@ import httpx
 from fastapi import FastAPI
 
 from benchmarks.bench import KEY
-from tests.postgres import free_port
-from tests.serving import eventually
+from harness.postgres import free_port
+from harness.servers import eventually
 
 _SCRIPT = """
 local calls, at = {}, 0

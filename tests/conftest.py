@@ -4,8 +4,8 @@ import pytest
 
 from app.services.store import Store
 from app.settings import Settings
-from tests.postgres import Postgres, find_binaries
-from tests.serving import Api, Server
+from harness.postgres import Postgres, find_binaries
+from harness.servers import Api, Server
 
 
 def pytest_addoption(parser):

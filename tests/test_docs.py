@@ -8,10 +8,10 @@ import pytest
 
 from app.api.application import create_app
 from app.cli.main import matinee
-from app.engine.trainers.settings import TrainSettings
+from app.engine.rating.trainers.settings import TrainSettings
 from app.files.options import ReadOptions
 from app.settings import Settings
-from tests.serving import Server
+from harness.servers import Server
 
 ROOT = Path(__file__).parents[1]
 DESCRIPTION = create_app(Settings()).openapi()

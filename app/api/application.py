@@ -9,11 +9,11 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
-from app.api import lists, movies, predictions, ratings, status, training, transfers
-from app.api.gate import Gate
 from app.api.metrics import Metrics
+from app.api.middleware import Gate
 from app.api.problems import Problem, answer_routing_errors_as_problems
-from app.services.service import running_service
+from app.api.routes import files, movies, predictions, ratings, recommendations, status, training
+from app.services.runtime import open_runtime
 from app.settings import Settings
 
 _DESCRIPTION = """Recommendations from star ratings.
@@ -28,14 +28,14 @@ def create_app(settings: Settings) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
         with (
-            running_service(settings) as service,
+            open_runtime(settings) as runtime,
             ThreadPoolExecutor(2) as for_memory,
             ThreadPoolExecutor(4) as for_database,
         ):
             threads = {"memory_threads": for_memory, "database_threads": for_database}
-            yield {"service": service, "metrics": metrics, **threads}
+            yield {"runtime": runtime, "metrics": metrics, **threads}
 
-    parts = (predictions, lists, ratings, movies, transfers, training, status)
+    parts = (predictions, recommendations, ratings, movies, files, training, status)
     routes: list[Any] = [route for part in parts for route in part.router.routes]
     app = FastAPIOffline(
         title="Matinee",

@@ -11,9 +11,9 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
-from app.engine.report import Report
+from app.engine.evaluation.report import Report
 from app.errors import Unavailable, UnknownMovie, UnknownUser
-from app.services.service import Service
+from app.services.runtime import Runtime
 from app.services.stats import stats
 
 Answer = TypeVar("Answer", bound=Mapping[str, Any])
@@ -45,10 +45,10 @@ class Metrics:
     def count_answers(self, outcome: str, count: int = 1) -> None:
         self._answers(outcome).inc(count)
 
-    def exposition(self, service: Service) -> bytes:
+    def exposition(self, runtime: Runtime) -> bytes:
         shared = "PROMETHEUS_MULTIPROC_DIR" in os.environ
         counts = MultiProcessCollector(None) if shared else self._registry  # type: ignore[no-untyped-call]
-        return generate_latest(counts) + generate_latest(_StoreGauges(service))
+        return generate_latest(counts) + generate_latest(_StoreGauges(runtime))
 
 
 def metrics_of(request: Request) -> Metrics:
@@ -68,8 +68,8 @@ def counted(request: Request, answer: Callable[..., Answer], *arguments: Any) ->
 
 
 class _StoreGauges(Collector):
-    def __init__(self, service: Service) -> None:
-        self._service = service
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
 
     def collect(self) -> Iterable[Metric]:
         for name, value, meaning in self._readings():
@@ -77,14 +77,14 @@ class _StoreGauges(Collector):
                 yield GaugeMetricFamily(f"matinee_{name}", meaning, value)
 
     def _readings(self) -> Iterator[tuple[str, float | None, str]]:
-        view = self._service.live.view
-        if view.model:
-            report = Report.model_validate(view.model.report)
-            yield "model", view.model.id, "The model being served."
+        snapshot = self._runtime.replica.snapshot
+        if snapshot.model:
+            report = Report.model_validate(snapshot.model.report)
+            yield "model", snapshot.model.id, "The model being served."
             yield "model_rmse", report.rmse, "Its error on held-out ratings."
             yield "model_ndcg_at_10", report.ndcg_at_10, "Its list quality on those."
         try:
-            now = stats(self._service.store, view)
+            now = stats(self._runtime.store, snapshot)
         except Unavailable:
             now = None
         yield "database_up", now is not None, "Whether the database answers."

@@ -9,7 +9,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from app.api.examples import MOVIE, USER
 from app.errors import InvalidRequest
-from app.services.shapes import ID_ADVICE, MAX_BATCH, Id, TextId
+from app.services.schemas import ID_ADVICE, MAX_BATCH, Id, TextId
 
 
 class Pair(msgspec.Struct, forbid_unknown_fields=True, gc=False):

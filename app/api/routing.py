@@ -1,6 +1,6 @@
 """How a route is declared and run: check the key, parse, call, and answer in JSON.
 
-An endpoint takes any of `query` (a Pydantic model), `body`, the parameters of its path, `service`
+An endpoint takes any of `query` (a Pydantic model), `body`, the parameters of its path, `runtime`
 and `request`. FastAPI makes the OpenAPI description from the same signature. An `async` endpoint
 runs on the event loop and must not wait on the database; one that does is a plain function.
 """
@@ -23,22 +23,22 @@ from app.api import parsing
 from app.api.problems import documented, error_response
 from app.errors import Forbidden, InvalidRequest, MatineeError, TooLarge, Unauthorized
 from app.services.access import Role
-from app.services.service import Service
+from app.services.runtime import Runtime
 
 Answer = TypeVar("Answer")
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
 
 
-async def _service(request: Request) -> Service:
-    service: Service = request.scope["state"]["service"]
-    return service
+async def _runtime(request: Request) -> Runtime:
+    runtime: Runtime = request.scope["state"]["runtime"]
+    return runtime
 
 
 async def _request(request: Request) -> Request:
     return request
 
 
-Running = Annotated[Service, Depends(_service)]
+RuntimeDep = Annotated[Runtime, Depends(_runtime)]
 
 
 class Route(APIRoute):
@@ -136,8 +136,8 @@ def _as_json(model: BaseModel) -> Any:
 
 def _parser(parameter: inspect.Parameter) -> parsing.Parser:
     match parameter.name:
-        case "service":
-            return _service
+        case "runtime":
+            return _runtime
         case "request":
             return _request
         case "query":

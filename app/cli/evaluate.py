@@ -9,7 +9,7 @@ import click
 from app.cli.context import progress_bar
 from app.cli.options import Command, options_of, parse
 from app.cli.outputs import check_destination, write_whole
-from app.engine.trainers.settings import TrainSettings
+from app.engine.rating.trainers.settings import TrainSettings
 from app.errors import InvalidRequest
 from app.files.options import ReadOptions
 from app.services.evaluation.options import ListCheckOptions, SplitOptions
@@ -49,7 +49,8 @@ def evaluate(as_json: bool, report: Path | None, predictions: Path | None, **fla
     The stored ratings and the served model do not change.
     """
     from app.files.writing import format_of
-    from app.services.evaluation import page, runs, tables
+    from app.reports import evaluation_page, tables
+    from app.services.evaluation import runs
 
     settings, lists = parse(TrainSettings, flags), parse(ListCheckOptions, flags)
     format = format_of(predictions or "")
@@ -65,7 +66,7 @@ def evaluate(as_json: bool, report: Path | None, predictions: Path | None, **fla
     if predictions:
         write_whole(predictions, runs.predictions_file(data, trial, format))
     if report:
-        write_whole(report, [page.render(data, trial).encode(errors="replace")])
+        write_whole(report, [evaluation_page.render(data, trial).encode(errors="replace")])
 
 
 @click.command()
@@ -80,7 +81,8 @@ def sweep(
     SETTING is any training flag, without its dashes. VALUES are separated by spaces or commas;
     "unset" leaves the choice to the trainer. For example: matinee sweep factors 2,8,32
     """
-    from app.services.evaluation import page, runs, tables
+    from app.reports import evaluation_page, tables
+    from app.services.evaluation import runs
 
     setting, names = setting.replace("-", "_"), TrainSettings.model_fields
     if setting not in names:
@@ -97,7 +99,10 @@ def sweep(
     else:
         click.echo(f"{data.description}.\n\n{tables.of_sweep(result).text()}")
     if report:
-        write_whole(report, [page.render(data, result.best_trial, result).encode(errors="replace")])
+        write_whole(
+            report,
+            [evaluation_page.render(data, result.best_trial, result).encode(errors="replace")],
+        )
 
 
 def _load(flags: dict[str, Any], *outputs: Path | None) -> "Dataset":

@@ -7,9 +7,9 @@ import sys
 import click
 
 from app.cli.evaluate import evaluate, sweep
+from app.cli.files import export, import_
 from app.cli.serve import serve
 from app.cli.train import train, worker
-from app.cli.transfer import export, import_
 from app.errors import MatineeError
 
 

@@ -44,7 +44,7 @@ def run_worker(settings: Settings) -> NoReturn:
     configure_logging(settings)
 
     from app.services.store import Store
-    from app.services.worker import Worker
+    from app.services.worker.loop import Worker
 
     worker = Worker(Store(settings))
     threading.Thread(target=worker.run, daemon=True).start()

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from app.cli.context import store_options, worker_options
+from app.cli.files import load
 from app.cli.options import options_of, parse
 from app.cli.processes import supervised_worker
-from app.cli.transfer import load
 from app.errors import InvalidRequest
 from app.files.options import ReadOptions
 from app.logs import configure_logging
@@ -62,7 +62,7 @@ def serve(demo: bool, ratings: str, movies: str, no_worker: bool, **flags: Any) 
 
 
 def _load_demo(store: "Store") -> None:
-    from app.services.importing import has_imported
+    from app.services.imports import has_imported
 
     click.echo(CREDIT)
     if not has_imported(store, "ratings"):
@@ -72,7 +72,7 @@ def _load_demo(store: "Store") -> None:
 
 
 def load_once(store: "Store", kind: str, path: Path, options: ReadOptions) -> list[str]:
-    from app.services.importing import has_imported
+    from app.services.imports import has_imported
 
     if has_imported(store, kind, path):
         return [f"The {kind} file was loaded before, and is skipped."]

@@ -10,12 +10,12 @@ import click
 from app.cli.context import progress_bar, store_options, worker_options
 from app.cli.options import options_of, parse
 from app.cli.processes import exit_at_once, run_worker
-from app.engine.trainers.settings import TrainSettings
+from app.engine.rating.trainers.settings import TrainSettings
 from app.errors import TrainingFailed
 from app.settings import Settings
 
 if TYPE_CHECKING:
-    from app.services.retraining import TrainedModel
+    from app.services.training import TrainedModel
 
 
 @click.command()
@@ -23,13 +23,13 @@ if TYPE_CHECKING:
 @store_options
 def train(**flags: Any) -> None:
     """Train a model on the stored ratings. A running service switches to it."""
-    from app.services import retraining
+    from app.services import training
     from app.services.store import Store
-    from app.services.worker import Worker
+    from app.services.worker.loop import Worker
 
     settings = parse(TrainSettings, flags)
     with Store(parse(Settings, flags)) as store:
-        job = retraining.request_retrain(store, settings)
+        job = training.request_retrain(store, settings)
         worker = Worker(store)
         logging.getLogger("matinee").addHandler(logging.NullHandler())
         thread = threading.Thread(target=worker.run_until_ended, args=[job.id], daemon=True)
@@ -39,14 +39,14 @@ def train(**flags: Any) -> None:
                 while job.finished_at is None:
                     show(job.stage or job.status, job.progress)
                     time.sleep(0.05)
-                    job = retraining.get_job(store, job.id)
+                    job = training.get_job(store, job.id)
         except KeyboardInterrupt:
-            retraining.cancel_job(store, job.id)
+            training.cancel_job(store, job.id)
             worker.stop()
             exit_at_once("Cancelled. The last model stays.")
         if job.status != "succeeded":
             raise TrainingFailed(job.error or "The job was cancelled.")
-        click.echo("\n".join(_summary(retraining.get_model(store, job.id))))
+        click.echo("\n".join(_summary(training.get_model(store, job.id))))
         thread.join()
 
 

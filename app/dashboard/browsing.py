@@ -5,13 +5,14 @@ from typing import Annotated
 from fastapi import Response
 from pydantic import BaseModel, Field
 
+from app.dashboard import widgets
 from app.dashboard.routing import Pages
 from app.dashboard.visit import Visit
-from app.services import catalogue, insights, predicting, rating, recommending
+from app.services import catalogue, predictions, ratings, recommendations
 from app.services.catalogue import MovieEntry
-from app.services.recommending import Filters, ListOptions
-from app.services.shapes import Cursor, TextId
-from app.services.view import View
+from app.services.recommendations import Filters, ListOptions
+from app.services.replica.snapshot import Snapshot
+from app.services.schemas import Cursor, TextId
 
 pages = Pages()
 
@@ -38,59 +39,61 @@ class MovieQuery(BaseModel):
     cursor: Cursor | None = None
 
 
-def matching_movies(view: View, words: str, limit: int) -> list[MovieEntry]:
+def matching_movies(snapshot: Snapshot, words: str, limit: int) -> list[MovieEntry]:
     """With no words, the best-liked movies, which a reader is most likely to know."""
-    if words.strip() or not view.model:
-        return catalogue.search_movies(view, words, limit)["items"]
-    liked = recommending.popular(view, Filters(n=limit))["items"]
-    return [catalogue.get_movie(view, item["movie"]) for item in liked]
+    if words.strip() or not snapshot.model:
+        return catalogue.search_movies(snapshot, words, limit)["items"]
+    liked = recommendations.popular(snapshot, Filters(n=limit))["items"]
+    return [catalogue.get_movie(snapshot, item["movie"]) for item in liked]
 
 
 @pages.add("GET /ui/users")
 def find_user(visit: Visit) -> Response:
-    examples = insights.example_users(visit.store, visit.view, _EXAMPLE_USERS)
+    examples = widgets.example_users(visit.store, visit.snapshot, _EXAMPLE_USERS)
     return visit.page("users", examples=examples)
 
 
 @pages.add("GET /ui/user")
 def show_user(visit: Visit, query: UserQuery) -> Response:
-    view, user = visit.view, query.id
-    count = view.history.user_count(view.user_key(user))
-    listing, predictions = None, []
-    if view.model:
-        listing = recommending.for_user(view, user, ListOptions(explain=True, fallback=True))
-    if view.model and query.q.strip():
-        movies = matching_movies(view, query.q, _PREDICTED_MOVIES)
-        predictions = [predicting.predict(view, user, each["movie"], True) for each in movies]
+    snapshot, user = visit.snapshot, query.id
+    count = snapshot.feedback.user_count(snapshot.user_key(user))
+    listing, predicted = None, []
+    if snapshot.model:
+        listing = recommendations.for_user(snapshot, user, ListOptions(explain=True, fallback=True))
+    if snapshot.model and query.q.strip():
+        movies = matching_movies(snapshot, query.q, _PREDICTED_MOVIES)
+        predicted = [predictions.predict(snapshot, user, each["movie"], True) for each in movies]
     return visit.page(
         "user",
         user=user,
         count=count,
-        ratings=insights.best_rated_by(view, user, _RATINGS_PER_PAGE, query.offset),
+        ratings=widgets.best_rated_by(snapshot, user, _RATINGS_PER_PAGE, query.offset),
         offset=query.offset,
         per_page=_RATINGS_PER_PAGE,
         listing=listing,
         q=query.q,
-        predictions=predictions,
+        predictions=predicted,
     )
 
 
 @pages.add("GET /ui/movies")
 def find_movie(visit: Visit, query: Search) -> Response:
-    movies = matching_movies(visit.view, query.q, _FOUND_MOVIES)
+    movies = matching_movies(visit.snapshot, query.q, _FOUND_MOVIES)
     return visit.page("movies", q=query.q, movies=movies, limit=_FOUND_MOVIES)
 
 
 @pages.add("GET /ui/movie")
 def show_movie(visit: Visit, query: MovieQuery) -> Response:
-    view, live = visit.view, visit.service.live
-    movie = catalogue.get_movie(view, query.id)
+    snapshot, replica = visit.snapshot, visit.runtime.replica
+    movie = catalogue.get_movie(snapshot, query.id)
     return visit.page(
         "movie",
         movie=movie,
-        spread=insights.spread_of_movie(view, query.id) if movie["ratings"] else None,
-        ratings=rating.list_ratings(visit.store, live, None, query.id, _RATERS, query.cursor),
+        spread=widgets.spread_of_movie(snapshot, query.id) if movie["ratings"] else None,
+        ratings=ratings.list_ratings(visit.store, replica, None, query.id, _RATERS, query.cursor),
         limit=_RATERS,
         cursor=query.cursor,
-        listing=recommending.similar(view, query.id, Filters(), True) if view.model else None,
+        listing=recommendations.similar(snapshot, query.id, Filters(), True)
+        if snapshot.model
+        else None,
     )

@@ -2,12 +2,13 @@
 
 from fastapi import Response
 
+from app.dashboard import widgets
 from app.dashboard.routing import Pages
 from app.dashboard.training import Queue
 from app.dashboard.uploading import offer_upload
 from app.dashboard.visit import Visit
-from app.services import insights, recommending, retraining
-from app.services.recommending import ListOptions
+from app.services import recommendations, training
+from app.services.recommendations import ListOptions
 from app.services.stats import stats
 
 pages = Pages()
@@ -19,21 +20,21 @@ _EXAMPLE_LENGTH = 5
 def overview(visit: Visit) -> Response:
     queue = Queue.of(visit.store)  # first, so that the model of a job that has ended is caught
     visit.catch_up()
-    store, view = visit.store, visit.view
-    if not len(view.history):
+    store, snapshot = visit.store, visit.snapshot
+    if not len(snapshot.feedback):
         return offer_upload(visit)
-    if not view.model:
-        return visit.page("first_model", stats=stats(store, view), queue=queue)
-    user = next(iter(insights.example_users(store, view, 1)), None)
+    if not snapshot.model:
+        return visit.page("first_model", stats=stats(store, snapshot), queue=queue)
+    user = next(iter(widgets.example_users(store, snapshot, 1)), None)
     options = ListOptions(n=_EXAMPLE_LENGTH, explain=True)
     return visit.page(
         "overview",
-        stats=stats(store, view),
+        stats=stats(store, snapshot),
         queue=queue,
-        model=retraining.get_model(store, view.model.id),
-        spread=insights.spread_of_all(view),
-        popularity=insights.popularity(view),
+        model=training.get_model(store, snapshot.model.id),
+        spread=widgets.spread_of_all(snapshot),
+        popularity=widgets.popularity(snapshot),
         user=user,
-        favourites=user and insights.best_rated_by(view, user, _EXAMPLE_LENGTH),
-        listing=user and recommending.for_user(view, user, options),
+        favourites=user and widgets.best_rated_by(snapshot, user, _EXAMPLE_LENGTH),
+        listing=user and recommendations.for_user(snapshot, user, options),
     )

@@ -6,9 +6,9 @@ from importlib.resources import files
 from fastapi import Response
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from app.dashboard import wording
+from app.dashboard import widgets
 from app.errors import NotFound
-from app.services import insights
+from app.reports import formatting
 from app.settings import Settings
 
 _STATIC = {"style.css": "text/css", "script.js": "text/javascript", "icon.svg": "image/svg+xml"}
@@ -27,9 +27,9 @@ class Site:
             lstrip_blocks=True,
             auto_reload=False,
         )
-        self.templates.filters |= wording.FILTERS
+        self.templates.filters |= formatting.FILTERS
         self.templates.globals |= {
-            "insights": insights,
+            "widgets": widgets,
             # In the address of each static file, so that a browser may keep it for good.
             "static_version": hashlib.sha256(b"".join(self._static.values())).hexdigest()[:12],
         }

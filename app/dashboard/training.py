@@ -7,11 +7,12 @@ from pydantic import BaseModel, Field, model_validator
 
 from app.dashboard.routing import Pages
 from app.dashboard.visit import Visit
-from app.engine.trainers.settings import TrainSettings
-from app.services import charts, retraining
-from app.services.retraining import Job
+from app.engine.rating.trainers.settings import TrainSettings
+from app.reports import charts
+from app.services import training
 from app.services.stats import stats
 from app.services.store import Store
+from app.services.training import Job
 
 pages = Pages()
 
@@ -24,7 +25,7 @@ class Queue(NamedTuple):
 
     @classmethod
     def of(cls, store: Store) -> Self:
-        jobs = retraining.list_jobs(store)
+        jobs = training.list_jobs(store)
         return cls(jobs, next((job for job in reversed(jobs) if job.finished_at is None), None))
 
     @property
@@ -57,14 +58,14 @@ def show_models(visit: Visit, query: Shown) -> Response:
     store = visit.store
     queue = Queue.of(store)
     visit.catch_up()
-    models = retraining.list_models(store)
+    models = training.list_models(store)
     shown = max(models, key=lambda model: (model.active, model.id), default=None)
     if query.id:
-        shown = retraining.get_model(store, query.id)
+        shown = training.get_model(store, query.id)
     losses = shown.losses if shown else []
     return visit.page(
         "models",
-        stats=stats(store, visit.view),
+        stats=stats(store, visit.snapshot),
         queue=queue,
         models=models,
         shown=shown,
@@ -83,22 +84,22 @@ def show_progress(visit: Visit, query: Seen) -> Response:
 
 @pages.add("POST /ui/retrain")
 def retrain(visit: Visit, form: RetrainForm) -> Response:
-    retraining.request_retrain(visit.store, form)
+    training.request_retrain(visit.store, form)
     return _back(visit)
 
 
 @pages.add("POST /ui/cancel")
 def cancel(visit: Visit, form: Chosen) -> Response:
-    retraining.cancel_job(visit.store, form.id)
+    training.cancel_job(visit.store, form.id)
     return _back(visit)
 
 
 @pages.add("POST /ui/activate")
 def activate(visit: Visit, form: Chosen) -> Response:
-    retraining.activate_model(visit.store, form.id)
+    training.activate_model(visit.store, form.id)
     return visit.redirect("/ui/models")
 
 
 def _back(visit: Visit) -> Response:
     """Until there is a model, training is followed on the first page."""
-    return visit.redirect("/ui/models" if visit.view.model else "/")
+    return visit.redirect("/ui/models" if visit.snapshot.model else "/")

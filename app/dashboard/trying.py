@@ -7,10 +7,10 @@ from app.dashboard.browsing import Words, matching_movies
 from app.dashboard.routing import Pages
 from app.dashboard.visit import Visit
 from app.errors import InvalidRequest, NoModel
-from app.services import catalogue, recommending
-from app.services.recommending import ListOptions
-from app.services.shapes import VisitorRating
-from app.services.view import View
+from app.services import catalogue, recommendations
+from app.services.recommendations import ListOptions
+from app.services.replica.snapshot import Snapshot
+from app.services.schemas import VisitorRating
 
 pages = Pages()
 
@@ -25,30 +25,30 @@ class Tryout(BaseModel):
 
 @pages.add("GET /ui/try")
 def try_it(visit: Visit, query: Tryout) -> Response:
-    view = visit.view
-    if not view.model:
+    snapshot = visit.snapshot
+    if not snapshot.model:
         return visit.page("error", code=NoModel.code, detail="")
-    given = _given(view, query.rated)
+    given = _given(snapshot, query.rated)
     ratings: list[VisitorRating] = [{"movie": id, "rating": stars} for id, stars in given.items()]
     options = {"explain": True, "fallback": True}
     return visit.page(
         "try",
         q=query.q,
-        choices=matching_movies(view, query.q, _CHOICES),
+        choices=matching_movies(snapshot, query.q, _CHOICES),
         given=given,
-        rated=[catalogue.get_movie(view, movie_id) for movie_id in given],
+        rated=[catalogue.get_movie(snapshot, movie_id) for movie_id in given],
         is_full=len(given) == MAX_RATED,
-        listing=recommending.for_visitor(view, ratings, ListOptions.model_validate(options)),
+        listing=recommendations.for_visitor(snapshot, ratings, ListOptions.model_validate(options)),
         body={"ratings": ratings, **options},
     )
 
 
-def _given(view: View, entries: list[str]) -> dict[str, float]:
+def _given(snapshot: Snapshot, entries: list[str]) -> dict[str, float]:
     """The last entry for each movie stands. One for a movie that is not known is passed over."""
     given: dict[str, float] = {}
     for entry in entries:
         stars, _, movie_id = entry.partition(":")
-        if not (movie := view.catalogue.find(movie_id)):
+        if not (movie := snapshot.catalogue.find(movie_id)):
             continue
         if not stars:
             given.pop(movie.id, None)

@@ -8,7 +8,7 @@ from typing import Literal
 
 from fastapi import Response
 
-from app.api import transfers
+from app.api.routes import files
 from app.dashboard.routing import Pages
 from app.dashboard.visit import Visit
 from app.errors import MatineeError
@@ -17,7 +17,7 @@ from app.files.options import MAX_FILE_BYTES, ReadOptions
 pages = Pages()
 
 
-class Upload(transfers.ImportQuery, frozen=True):
+class Upload(files.ImportQuery, frozen=True):
     kind: Literal["ratings", "movies"]
     name: str = "FILE"
 
@@ -30,9 +30,9 @@ def offer_upload(visit: Visit) -> Response:
 @pages.add("POST /ui/import")
 async def upload(visit: Visit, query: Upload) -> Response:
     """How the file was understood, or why it was refused, as a part of the page."""
-    load = transfers.import_ratings if query.kind == "ratings" else transfers.import_movies
+    load = files.import_ratings if query.kind == "ratings" else files.import_movies
     try:
-        summary = await load(query, visit.service, visit.request)
+        summary = await load(query, visit.runtime, visit.request)
     except MatineeError as error:
         return visit.page("refusal", code=error.code, detail=str(error))
     options = query.model_dump(include=set(ReadOptions.model_fields), exclude_defaults=True)

@@ -11,23 +11,23 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from app.dashboard.sessions import Sessions
 from app.dashboard.site import Site
 from app.services.access import Role
-from app.services.service import Service
+from app.services.runtime import Runtime
 
 
 class Visit:
     def __init__(self, site: Site, request: Request) -> None:
         self.site, self.request = site, request
-        self.service: Service = request.scope["state"]["service"]
-        self.store = self.service.store
-        self.view = self.service.live.view
-        self.sessions = Sessions(site.settings, self.view.state.store_id)
+        self.runtime: Runtime = request.scope["state"]["runtime"]
+        self.store = self.runtime.store
+        self.snapshot = self.runtime.replica.snapshot
+        self.sessions = Sessions(site.settings, self.snapshot.state.store_id)
         self.has_session = self.sessions.holds(request.cookies.get(self.sessions.cookie, ""))
         self.is_admin = self.has_session or request.scope["state"]["role"] is Role.ADMIN
 
     def catch_up(self) -> None:
         """See at once what another process has just imported, trained or rolled back."""
-        self.service.live.try_sync()
-        self.view = self.service.live.view
+        self.runtime.replica.try_sync()
+        self.snapshot = self.runtime.replica.snapshot
 
     def url(self, path: str, **query: object) -> str:
         """Ids go in the query, since a browser would resolve one such as `..` in a path."""
@@ -57,7 +57,7 @@ class Visit:
         return " \\\n  ".join(lines)
 
     def page(self, template: str, status: int = 200, **values: Any) -> Response:
-        shared = {"visit": self, "view": self.view, "url": self.url, "curl": self.curl}
+        shared = {"visit": self, "snapshot": self.snapshot, "url": self.url, "curl": self.curl}
         html = self.site.templates.get_template(f"{template}.html").render(shared | values)
         return HTMLResponse(html.encode(errors="backslashreplace"), status)
 

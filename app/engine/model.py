@@ -8,16 +8,16 @@ from typing import Any, Self, get_origin, get_type_hints
 
 import numpy as np
 
-from app.engine.catalogue import Catalogue
-from app.engine.compiled import for_kernels
-from app.engine.content import ContentMap
-from app.engine.factors import Factors
-from app.engine.fold_in import Prior
-from app.engine.habits import HabitMap
-from app.engine.keyed import row_table
-from app.engine.matrix import RatingMatrix
-from app.engine.popularity import Likes, liked_threshold
-from app.engine.watching import Watching
+from app.engine.data.catalogue import Catalogue
+from app.engine.data.matrix import RatingMatrix
+from app.engine.data.row_table import row_table
+from app.engine.jit import for_kernels
+from app.engine.ranking.interest import InterestModel
+from app.engine.ranking.popularity import Likes, liked_threshold
+from app.engine.rating.attribute_prior import AttributePrior
+from app.engine.rating.choice_prior import ChoicePrior
+from app.engine.rating.factors import Factors
+from app.engine.rating.fold_in import FoldInPrior
 from app.records import Ints
 
 
@@ -25,11 +25,11 @@ from app.records import Ints
 class Model:
     matrix: RatingMatrix
     factors: Factors
-    watching: Watching
-    user_prior: Prior
-    movie_prior: Prior
-    habits: HabitMap
-    content: ContentMap
+    interest_model: InterestModel
+    user_prior: FoldInPrior
+    movie_prior: FoldInPrior
+    habits: ChoicePrior
+    content: AttributePrior
     likes: Likes
 
     def to_arrays(self) -> dict[str, np.ndarray]:
@@ -60,15 +60,15 @@ def build_model(matrix: RatingMatrix, factors: Factors, catalogue: Catalogue, se
     mean, low, high = float(factors.mean), float(factors.low), float(factors.high)
     user_counts, movie_counts = matrix.user_counts(), matrix.movie_counts()
     entries = [catalogue.get(key) for key in matrix.movie_keys.tolist()]
-    watching = Watching.fit(matrix, seed)
+    interest_model = InterestModel.fit(matrix, seed)
     return Model(
         matrix=matrix,
         factors=Factors(mean, low, high, users, movies),
-        watching=watching,
-        user_prior=Prior.of(users, user_counts, movies, movie_counts),
-        movie_prior=Prior.of(movies, movie_counts, users, user_counts),
-        habits=HabitMap.fit(matrix, watching.embedding, users),
-        content=ContentMap.fit(entries, movies, movie_counts),
+        interest_model=interest_model,
+        user_prior=FoldInPrior.of(users, user_counts, movies, movie_counts),
+        movie_prior=FoldInPrior.of(movies, movie_counts, users, user_counts),
+        habits=ChoicePrior.fit(matrix, interest_model.embedding, users),
+        content=AttributePrior.fit(entries, movies, movie_counts),
         likes=Likes.of(matrix, liked_threshold(low, high)),
     )
 

@@ -5,10 +5,10 @@ from typing_extensions import TypedDict
 from app.errors import UnknownMovie
 from app.files.titles import year_in_title
 from app.records import Movie
-from app.services.live import Live
-from app.services.shapes import MovieChange
+from app.services.replica.follower import Replica
+from app.services.replica.snapshot import Snapshot
+from app.services.schemas import MovieChange
 from app.services.store import Store
-from app.services.view import View
 from app.storage import movies
 
 
@@ -27,7 +27,7 @@ class MovieEntries(TypedDict):
     items: list[MovieEntry]
 
 
-def put_movie(store: Store, live: Live, movie_id: str, change: MovieChange) -> MovieEntry:
+def put_movie(store: Store, replica: Replica, movie_id: str, change: MovieChange) -> MovieEntry:
     title, fields = change.get("title"), set(change)
     year = change.get("year", year_in_title(title) if title else None)
     if year is not None:
@@ -37,27 +37,27 @@ def put_movie(store: Store, live: Live, movie_id: str, change: MovieChange) -> M
         (movie,) = movies.put(
             transaction, [Movie(0, movie_id, title, genres, year, hidden)], fields
         )
-    live.refresh()
-    return _entry(live.view, movie)
+    replica.refresh()
+    return _entry(replica.snapshot, movie)
 
 
-def get_movie(view: View, movie_id: str) -> MovieEntry:
-    if movie := view.catalogue.find(movie_id):
-        return _entry(view, movie)
+def get_movie(snapshot: Snapshot, movie_id: str) -> MovieEntry:
+    if movie := snapshot.catalogue.find(movie_id):
+        return _entry(snapshot, movie)
     raise UnknownMovie(f"Movie {movie_id} is not in the catalogue and has no ratings.")
 
 
-def search_movies(view: View, text: str, limit: int) -> MovieEntries:
-    found = view.catalogue.search(text, limit, view.history.movie_counts())
-    return {"items": [_entry(view, movie) for movie in found]}
+def search_movies(snapshot: Snapshot, text: str, limit: int) -> MovieEntries:
+    found = snapshot.catalogue.search(text, limit, snapshot.feedback.movie_counts())
+    return {"items": [_entry(snapshot, movie) for movie in found]}
 
 
-def _entry(view: View, movie: Movie) -> MovieEntry:
+def _entry(snapshot: Snapshot, movie: Movie) -> MovieEntry:
     return {
         "movie": movie.id,
         "title": movie.title,
         "genres": movie.genres,
         "year": movie.year,
         "hidden": movie.hidden,
-        "ratings": view.history.movie_count(movie.key),
+        "ratings": snapshot.feedback.movie_count(movie.key),
     }

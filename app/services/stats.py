@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from app.services.replica.snapshot import Snapshot
 from app.services.store import Store
-from app.services.view import View
 from app.storage import jobs
 
 
@@ -27,7 +27,7 @@ class Stats(BaseModel):
     jobs_running: int
 
 
-def stats(store: Store, view: View) -> Stats:
+def stats(store: Store, snapshot: Snapshot) -> Stats:
     with store.database.read() as transaction:
         state = transaction.state
         waiting = [job.status for job in jobs.unfinished(transaction)]
@@ -41,18 +41,18 @@ def stats(store: Store, view: View) -> Stats:
         "off": not store.settings.auto_retrain,
         "idle": True,
     }
-    history, model = view.history, view.model
+    feedback, model = snapshot.feedback, snapshot.model
     return Stats(
-        users=history.users,
-        movies=history.movies,
-        ratings=len(history),
-        density=len(history) / max(history.users * history.movies, 1),
-        catalogue=len(view.catalogue),
+        users=feedback.users,
+        movies=feedback.movies,
+        ratings=len(feedback),
+        density=len(feedback) / max(feedback.users * feedback.movies, 1),
+        catalogue=len(snapshot.catalogue),
         min_rating=state.min_rating,
         max_rating=state.max_rating,
         model=model.id if model else None,
         model_age_seconds=round(state.now - model.created_at, 1) if model else None,
-        changes_since_model=view.state.position - (model.position if model else 0),
+        changes_since_model=snapshot.state.position - (model.position if model else 0),
         retraining=next(name for name, holds in conditions.items() if holds),
         retraining_error=error,
         paused=state.retrain_paused,

@@ -9,7 +9,7 @@ from sqlalchemy import Executable, Integer, bindparam, delete, func, literal_col
 
 from app.records import Ints, Mask, Ratings, unpack_pairs, winners
 from app.rules import NO_TIMESTAMP, Scale
-from app.storage import changes
+from app.storage import change_log
 from app.storage.database import Transaction
 from app.storage.dialects import Dialect
 from app.storage.schema import movies, ratings, users
@@ -57,7 +57,7 @@ def put(transaction: Transaction, given: Ratings, first_new_user_key: int) -> Ma
         statement = _delete_pairs(transaction.dialect)
         transaction.execute(statement, transaction.listing(replaced.tolist()))
     transaction.insert(ratings, pairs[won].tolist(), new.values.tolist(), times.tolist())
-    changes.append(transaction, Ratings(new.user_keys, new.movie_keys, new.values, times))
+    change_log.append(transaction, Ratings(new.user_keys, new.movie_keys, new.values, times))
     transaction.state.ratings += len(new) - len(replaced)
 
     stands = np.zeros(len(given), bool)
@@ -70,7 +70,7 @@ def remove(transaction: Transaction, user_key: int, movie_key: int | None = None
     deleted = transaction.execute(_DELETE_SPAN, _span(user_key, movie_key))
     pairs = np.array(deleted.scalars().all(), np.int64)
     gone = Ratings(*unpack_pairs(pairs), np.full(len(pairs), np.nan), np.zeros_like(pairs))
-    changes.append(transaction, gone)
+    change_log.append(transaction, gone)
     transaction.state.ratings -= len(pairs)
 
 

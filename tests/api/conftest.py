@@ -1,7 +1,7 @@
 import pytest
 
 from app.settings import Settings
-from tests.serving import Api, two_camps
+from harness.servers import Api, two_camps
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,7 @@ import pytest
 from pydantic import ValidationError
 
 from app.settings import Settings
-from tests.serving import Api
+from harness.servers import Api
 
 APPLICATION_CALLS = {
     *("GET /predict", "POST /predict", "GET /recommend", "POST /recommend"),

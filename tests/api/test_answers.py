@@ -1,8 +1,8 @@
 import pytest
 
 from app.api.problems import status_of
-from app.services.view import LogPruned
-from tests.serving import two_camps
+from app.services.replica.snapshot import LogPruned
+from harness.servers import two_camps
 
 PAIR = b'{"user": 1, "movie": 1},'
 

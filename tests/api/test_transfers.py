@@ -4,7 +4,7 @@ import pytest
 
 from app.files.options import MAX_FILE_BYTES
 from app.settings import Settings
-from tests.serving import Api, as_csv, two_camps
+from harness.servers import Api, as_csv, two_camps
 
 
 def test_an_import_gives_a_summary_and_is_served_at_once(api):

@@ -7,9 +7,9 @@ import sys
 import pytest
 
 from app.settings import Settings
+from harness.postgres import free_port
+from harness.servers import Api, as_csv, eventually, matinee, two_camps
 from tests.data import SHARED, needs_shared_data
-from tests.postgres import free_port
-from tests.serving import Api, as_csv, eventually, matinee, two_camps
 
 
 def test_import_train_and_export(settings, tmp_path):

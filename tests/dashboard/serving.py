@@ -11,7 +11,7 @@ from itertools import cycle
 from app.api.application import create_app
 from app.dashboard.application import add_dashboard
 from app.settings import Settings
-from tests.serving import Api, two_camps
+from harness.servers import Api, two_camps
 
 KEY, APP_KEY = "admin-key-for-the-tests", "app-key-for-the-tests"
 QUICK = {"factors": 2, "epochs": 20}
@@ -25,7 +25,7 @@ class Dashboard(Api):
         app = add_dashboard(create_app(settings), settings)
         super().__init__(settings, lambda _: app)
         self.routes = app.routes
-        self.service = self._server.lifespan.state["service"]
+        self.runtime = self._server.lifespan.state["runtime"]
 
     def fill(self, *more):
         """Two camps of users, titles such as "Even 4" and "Odd 5", and a model."""

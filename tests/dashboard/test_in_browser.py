@@ -4,8 +4,8 @@ import threading
 from playwright.sync_api import expect
 
 from app.api.examples import MOVIE, USER
+from harness.servers import as_csv, two_camps
 from tests.dashboard.serving import APP_KEY, KEY, QUICK, Dashboard, http_server, proxy
-from tests.serving import as_csv, two_camps
 
 
 def button(within, name):

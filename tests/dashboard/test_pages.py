@@ -8,11 +8,10 @@ from contextlib import ExitStack
 
 import pytest
 
-from app.api import transfers
-from app.dashboard import wording
-from app.services.service import MAX_TRANSFERS
+from app.reports import formatting
+from app.services.runtime import MAX_TRANSFERS
+from harness.servers import as_csv, two_camps
 from tests.dashboard.serving import KEY, QUICK, Dashboard, words
-from tests.serving import as_csv, two_camps
 
 PAGES = [
     *("/", "/ui/try", "/ui/users", "/ui/movies", "/ui/models", "/ui/import"),
@@ -152,9 +151,9 @@ def test_an_upload_keeps_to_the_limits_of_an_import(empty, monkeypatch):
     text = as_csv(two_camps())
     with ExitStack() as turns:
         for _ in range(MAX_TRANSFERS):
-            turns.enter_context(empty.service.transfer())
+            turns.enter_context(empty.runtime.transfer())
         assert "already running" in upload(empty, text, kind="ratings")
-    monkeypatch.setattr(transfers, "MAX_FILE_BYTES", len(text) - 1)
+    monkeypatch.setattr("app.api.routes.files.MAX_FILE_BYTES", len(text) - 1)
     assert "larger than the limit" in upload(empty, text, kind="ratings")
     assert empty.read("/stats")["ratings"] == 0
 
@@ -171,5 +170,5 @@ def test_with_the_database_down_pages_say_so_and_lists_go_on(postgres, tmp_path)
 
 
 def test_a_small_share_is_not_shown_as_nothing():
-    shown = map(wording.percent, [0.000412, 0.0164, 0.0996, 0.25, 1, 0])
+    shown = map(formatting.percent, [0.000412, 0.0164, 0.0996, 0.25, 1, 0])
     assert list(shown) == ["0.041%", "1.6%", "10%", "25%", "100%", "0%"]

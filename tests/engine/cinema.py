@@ -4,12 +4,12 @@ from functools import cache
 
 import numpy as np
 
-from app.engine.catalogue import Catalogue
-from app.engine.factors import Factors, Side
-from app.engine.history import History
-from app.engine.matrix import RatingMatrix
+from app.engine.data.catalogue import Catalogue
+from app.engine.data.current_feedback import CurrentFeedback
+from app.engine.data.matrix import RatingMatrix
 from app.engine.model import build_model
-from app.engine.recommender import Recommender
+from app.engine.rating.factors import Factors, FactorTable
+from app.engine.serving.recommender import Recommender
 from app.records import Movie, Ratings
 
 GENRES = ("Comedy", "Horror", "Drama", "Western")
@@ -54,7 +54,7 @@ def true_factors(matrix, jitter=0.1):
         vectors = (np.eye(TASTES)[keys % TASTES] - 1 / TASTES) * 2**0.5
         vectors += random.normal(0, jitter, vectors.shape)
         ones = np.ones(len(keys))
-        return Side(random.normal(0, jitter, len(keys)), vectors, 0.8 * ones, 0.02 * ones)
+        return FactorTable(random.normal(0, jitter, len(keys)), vectors, 0.8 * ones, 0.02 * ones)
 
     return Factors(2.5, 1.0, 5.0, side(matrix.user_keys), side(matrix.movie_keys))
 
@@ -62,7 +62,7 @@ def true_factors(matrix, jitter=0.1):
 def recommender_of(ratings, catalogue, jitter=0.1):
     matrix = RatingMatrix.of(ratings)
     model = build_model(matrix, true_factors(matrix, jitter), catalogue, seed=0)
-    return Recommender(model, History(model.matrix), catalogue)
+    return Recommender(model, CurrentFeedback(model.matrix), catalogue)
 
 
 @cache
@@ -71,8 +71,8 @@ def trained():
 
 
 def after(recommender, *rows):
-    history = recommender.history.with_changes(ratings_of(*rows))
-    return recommender.updated(history, recommender.catalogue)
+    feedback = recommender.feedback.with_changes(ratings_of(*rows))
+    return recommender.updated(feedback, recommender.catalogue)
 
 
 def keys_of(listing):

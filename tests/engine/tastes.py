@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from app.engine.catalogue import Catalogue
-from app.engine.matrix import RatingMatrix
-from app.engine.splits import cut_validation
+from app.engine.data.catalogue import Catalogue
+from app.engine.data.matrix import RatingMatrix
+from app.engine.rating.trainers.validation import cut_validation
 from app.records import Movie, Ratings
 
 NOISE = 0.3

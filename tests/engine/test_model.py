@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from numba.extending import is_jitted
 
-from app.engine.history import History
-from app.engine.listing import ListQuery
+from app.engine.data.current_feedback import CurrentFeedback
 from app.engine.model import Model
-from app.engine.recommender import Recommender
-from app.engine.warm_up import warm_up
+from app.engine.serving.query import ListQuery
+from app.engine.serving.recommender import Recommender
+from app.engine.serving.warm_up import warm_up
 from app.records import Ratings
 from tests.engine.cinema import (
     NEW_MOVIE,
@@ -29,7 +29,7 @@ def test_a_model_answers_the_same_after_a_round_trip_through_npz(tmp_path):
     with np.load(tmp_path / "model.npz") as arrays:
         model = Model.from_arrays(arrays)
     rows, query = [(NEW_USER, 1, 5), (0, NEW_MOVIE, 4)], ListQuery(200, explain=True)
-    loaded = after(Recommender(model, History(model.matrix), trained().catalogue), *rows)
+    loaded = after(Recommender(model, CurrentFeedback(model.matrix), trained().catalogue), *rows)
     for user in 0, 1, NEW_USER:
         assert loaded.recommend(user, query) == after(trained(), *rows).recommend(user, query)
 
@@ -71,7 +71,9 @@ def test_nothing_compiles_once_warmed_up():
     frozen = {name: np.broadcast_to(array, array.shape) for name, array in frozen.items()}
     model = Model.from_arrays(frozen)
     changes = Ratings(*map(np.array, ([NEW_USER, 0], [1, NEW_MOVIE], [5.0, 4.0], [9, 9])))
-    recommender = Recommender(model, History(model.matrix).with_changes(changes), catalogue_of())
+    recommender = Recommender(
+        model, CurrentFeedback(model.matrix).with_changes(changes), catalogue_of()
+    )
     for query in ListQuery(fallback=True), ListQuery(1, 3, sort="rating", explain=True):
         recommender.recommend(np.int32(0), query)
         recommender.recommend_for([1, NEW_MOVIE], [4, 5], query)
@@ -79,7 +81,7 @@ def test_nothing_compiles_once_warmed_up():
         recommender.popular(query, since=5)
     recommender.predict(-1, -1, fallback=True)
     recommender.predict_many([NEW_USER, -1], [NEW_MOVIE, -1], fallback=True)
-    recommender.history.of_movie(1)
+    recommender.feedback.of_movie(1)
     next(recommender.top_lists(2))
     assert compiled() == before
 

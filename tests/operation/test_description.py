@@ -3,7 +3,7 @@ import subprocess
 import pytest
 from pydantic import SecretStr
 
-from tests.serving import MATINEE, two_camps
+from harness.servers import MATINEE, two_camps
 
 
 @pytest.fixture

@@ -10,9 +10,9 @@ import httpx
 import pytest
 
 from app.settings import Settings
-from tests.operation.load import all_ratings, load
-from tests.postgres import Postgres
-from tests.serving import as_csv, eventually, two_camps
+from harness.load import all_ratings, load
+from harness.postgres import Postgres
+from harness.servers import as_csv, eventually, two_camps
 
 
 def worker_of(server):

@@ -10,9 +10,9 @@ import httpx
 import pytest
 
 from app.settings import Settings
-from tests.operation.load import all_answers, all_ratings, load
-from tests.postgres import free_port
-from tests.serving import eventually, two_camps
+from harness.load import all_answers, all_ratings, load
+from harness.postgres import free_port
+from harness.servers import eventually, two_camps
 
 USERS = [f"u{number}" for number in range(0, 60, 4)]
 

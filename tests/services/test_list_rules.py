@@ -9,16 +9,16 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from app.cli.serve import load_once
-from app.engine.trainers.settings import TrainSettings
+from app.engine.rating.trainers.settings import TrainSettings
 from app.errors import UnknownUser
 from app.files.options import ReadOptions
-from app.services import catalogue, predicting, rating, recommending, retraining
-from app.services.live import Live
-from app.services.recommending import ListOptions
+from app.services import catalogue, predictions, ratings, recommendations, training
+from app.services.recommendations import ListOptions
+from app.services.replica.follower import Replica
 from app.services.store import Store
-from app.services.worker import Worker
+from app.services.worker.loop import Worker
 from app.settings import Settings
-from tests.serving import as_csv, two_camps
+from harness.servers import as_csv, two_camps
 
 USERS, MOVIES = [f"u{n}" for n in range(6)], [f"m{n}" for n in range(10)]
 FILE = two_camps(users=4, movies=7)
@@ -39,7 +39,7 @@ class Service(RuleBasedStateMachine):
     def start(self):
         self.store = Store(Settings(data_dir=Path(self.folder.name)))
         load_once(self.store, "ratings", self.file, ReadOptions())
-        self.live = Live(self.store)
+        self.replica = Replica(self.store)
 
     def teardown(self):
         self.store.database.close()
@@ -48,38 +48,38 @@ class Service(RuleBasedStateMachine):
     @rule(given=st.lists(st.tuples(users, movies, st.integers(1, 5)), min_size=1, max_size=4))
     def rate(self, given):
         batch = [{"user": user, "movie": movie, "rating": stars} for user, movie, stars in given]
-        rating.store_batches(self.store, self.live, [batch])
+        ratings.store_batches(self.store, self.replica, [batch])
         self.ratings |= {(user, movie): stars for user, movie, stars in given}
 
     @rule(user=users, movie=movies)
     def delete_rating(self, user, movie):
-        rating.delete_rating(self.store, self.live, user, movie)
+        ratings.delete_rating(self.store, self.replica, user, movie)
         self.ratings.pop((user, movie), None)
 
     @rule(user=users)
     def delete_user(self, user):
-        rating.delete_user(self.store, self.live, user)
+        ratings.delete_user(self.store, self.replica, user)
         self.ratings = {pair: stars for pair, stars in self.ratings.items() if pair[0] != user}
 
     @rule(movie=movies, hidden=st.booleans(), odd=st.booleans())
     def describe(self, movie, hidden, odd):
         change = {"hidden": hidden, "genres": ["Odd"] * odd}
-        catalogue.put_movie(self.store, self.live, movie, change)
+        catalogue.put_movie(self.store, self.replica, movie, change)
         (self.hidden.add if hidden else self.hidden.discard)(movie)
         (self.odd.add if odd else self.odd.discard)(movie)
 
     @precondition(lambda self: self.ratings)
     @rule(trainer=st.sampled_from(["sgd", "bayes"]))
     def retrain(self, trainer):
-        job = retraining.request_retrain(self.store, TrainSettings(trainer=trainer, epochs=5))
+        job = training.request_retrain(self.store, TrainSettings(trainer=trainer, epochs=5))
         Worker(self.store).step()
-        self.live.sync()
-        assert self.live.view.model.id == job.id
+        self.replica.sync()
+        assert self.replica.snapshot.model.id == job.id
 
     @rule()
     def roll_back(self):
-        retraining.activate_model(self.store, retraining.list_models(self.store)[-1].id)
-        self.live.sync()
+        training.activate_model(self.store, training.list_models(self.store)[-1].id)
+        self.replica.sync()
 
     @rule()
     def restart(self):
@@ -92,12 +92,14 @@ class Service(RuleBasedStateMachine):
         return {user: self.items(user, n=99, explain=True) for user, _ in self.ratings}
 
     def items(self, user, **options):
-        return recommending.for_user(self.live.view, user, ListOptions(**options))["items"]
+        return recommendations.for_user(self.replica.snapshot, user, ListOptions(**options))[
+            "items"
+        ]
 
     @invariant()
     def lists_keep_the_rules(self):
         listable = {movie for _, movie in self.ratings} - self.hidden
-        assert len(self.live.view.history) == len(self.ratings)
+        assert len(self.replica.snapshot.feedback) == len(self.ratings)
         for user in USERS:
             rated = {movie for rater, movie in self.ratings if rater == user}
             if rated:
@@ -111,7 +113,7 @@ class Service(RuleBasedStateMachine):
         assert sorted(item["movie"] for item in items) == sorted(available)
         assert items == sorted(items, key=lambda i: (-i["score"], -i["rating"], i["movie"]))
         for item in items:
-            predicted = predicting.predict(self.live.view, user, item["movie"])
+            predicted = predictions.predict(self.replica.snapshot, user, item["movie"])
             assert item["rating"] == predicted["rating"]
         for diversity in 0, 0.7:
             pages = [

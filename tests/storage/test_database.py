@@ -11,7 +11,7 @@ from app.storage import users
 from app.storage.database import Database
 from app.storage.migrate import VERSION_TABLE, alembic_config
 from app.storage.schema import REVISION
-from tests.postgres import free_port
+from harness.postgres import free_port
 
 
 def test_migrations_build_exactly_the_schema(store):

@@ -3,7 +3,7 @@ import pytest
 
 from app.records import Movie, Ratings
 from app.rules import NO_TIMESTAMP
-from app.storage import changes, movies, ratings, snapshot, users
+from app.storage import bulk_read, change_log, movies, ratings, users
 
 
 def put(store, *rows):
@@ -19,7 +19,7 @@ def rows_of(found):
 
 def stored(store):
     with store.database.read() as transaction:
-        return rows_of(Ratings.join(list(snapshot.pages(transaction))))
+        return rows_of(Ratings.join(list(bulk_read.pages(transaction))))
 
 
 def test_the_newer_rating_wins_and_a_tie_goes_to_the_later_arrival(store):
@@ -58,7 +58,7 @@ def test_batches_give_the_result_of_one_rating_at_a_time_and_the_log_replays_it(
         assert {(user, movie): value for user, movie, value, _ in stored(store)} == values
         with store.database.read() as transaction:
             assert transaction.state.ratings == len(values)
-            logged = {row[:2]: row[2] for row in rows_of(changes.since(transaction, 0))}
+            logged = {row[:2]: row[2] for row in rows_of(change_log.since(transaction, 0))}
         assert {pair: value for pair, value in logged.items() if not np.isnan(value)} == values
 
 
@@ -76,8 +76,8 @@ def test_a_snapshot_of_several_pages_is_whole_and_sorted(store):
     with store.database.write() as transaction:
         ratings.put(transaction, given, first_new_user_key=0)
     with store.database.read() as transaction:
-        assert rows_of(snapshot.whole(transaction)) == rows_of(given[np.argsort(pairs)])
-        assert len(changes.since(transaction, 0)) == len(pairs)
+        assert rows_of(bulk_read.whole(transaction)) == rows_of(given[np.argsort(pairs)])
+        assert len(change_log.since(transaction, 0)) == len(pairs)
 
 
 def test_ids_are_kept_exactly_and_a_returning_user_is_new(store):

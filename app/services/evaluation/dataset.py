@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 
 import numpy as np
 
-from app.engine import splits
-from app.engine.catalogue import Catalogue
-from app.engine.matrix import RatingMatrix
+from app.engine.data.catalogue import Catalogue
+from app.engine.data.matrix import RatingMatrix
+from app.engine.evaluation import splits
 from app.errors import InvalidFile, InvalidRequest, NoRatings
 from app.files.options import ReadOptions
 from app.files.ratings import stage_ratings
@@ -75,7 +75,9 @@ class _Reader:
         self.notes: list[str] = []
 
     def stored(self, settings: Settings) -> Ratings:
-        from app.services.stored import stored_ratings  # files need no database libraries
+        from app.services.evaluation.stored_ratings import (
+            stored_ratings,  # files need no database libraries
+        )
 
         ratings, self.user_ids, movies = stored_ratings(settings)
         if not len(ratings):

@@ -8,18 +8,18 @@ from typing import Any
 import pyarrow as pa
 from pydantic import BaseModel, ValidationError
 
-from app.engine import splits
-from app.engine.evaluation import CASES, Trial, try_lists, try_ratings
-from app.engine.report import Report
-from app.engine.trainers.dispatch import fit
-from app.engine.trainers.settings import TrainSettings
-from app.engine.training import stage
+from app.engine.evaluation import splits
+from app.engine.evaluation.holdout import CASES, Trial, try_lists, try_ratings
+from app.engine.evaluation.report import Report
+from app.engine.rating.trainers.registry import fit
+from app.engine.rating.trainers.settings import TrainSettings
+from app.engine.retrain import stage
 from app.errors import InvalidRequest, TrainingFailed
 from app.files.writing import Format, write_table
 from app.records import OnProgress
 from app.services.evaluation.dataset import Dataset
 from app.services.evaluation.options import ListCheckOptions
-from app.services.numbers import brief_all
+from app.services.float32 import as_float32_list
 
 MOST_SWEEP_VALUES = 100
 _WARM_UP_RATINGS = 2_000
@@ -122,8 +122,8 @@ def predictions_file(data: Dataset, trial: Trial, format: Format) -> Iterator[by
         columns = [
             [data.user_ids[key] for key in test.user_keys.tolist()],
             [data.catalogue[key].id for key in test.movie_keys.tolist()],
-            brief_all(test.values),
-            brief_all(trial.predictions[rows]),
+            as_float32_list(test.values),
+            as_float32_list(trial.predictions[rows]),
             pa.array(CASES).take(trial.cases[rows]),
         ]
         return pa.record_batch(columns, names=_PREDICTIONS.names)

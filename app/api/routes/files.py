@@ -1,0 +1,179 @@
+"""Whole files, in and out. Arrow is imported on first use, since most processes never need it."""
+
+import re
+from collections.abc import Callable, Generator
+from contextlib import ExitStack, closing
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any, Literal, TypeVar
+
+from fastapi import Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel, Field
+from starlette.types import Receive, Scope, Send
+
+from app.api.examples import BABE, NEW_MOVIE, NEW_USER
+from app.api.parsing import limited_body
+from app.api.routing import Router, RuntimeDep
+from app.errors import InvalidFile, InvalidRequest, Overloaded, TooLarge, Unavailable
+from app.files.options import MAX_FILE_BYTES, ReadOptions
+from app.services.access import Role
+from app.services.runtime import Runtime
+from app.services.store import Store
+from app.services.summaries import MoviesSummary, RatingsSummary
+
+router = Router("Files")
+
+Summary = TypeVar("Summary", RatingsSummary, MoviesSummary)
+
+_BYTES_PER_WRITE = 2**21
+_HOW_TO_SEND = "Send the file itself as the body: curl --data-binary @FILE"
+_NO_LINES = f"The body has no line breaks; curl -d removes them. {_HOW_TO_SEND}"
+_MEDIA_TYPES = {
+    "csv": "text/csv",
+    "jsonl": "application/x-ndjson",
+    "parquet": "application/vnd.apache.parquet",
+}
+
+
+class ImportQuery(ReadOptions):
+    dry_run: bool = Field(False, description="Show how the file is understood, and store nothing.")
+
+
+class ExportQuery(BaseModel, extra="forbid"):
+    format: Literal["csv", "jsonl", "parquet"] = "csv"
+
+
+def _taking_file(example: str) -> dict[str, Any]:
+    content = {
+        "text/csv": {"schema": {}, "example": example},
+        "application/octet-stream": {"schema": {"type": "string", "format": "binary"}},
+    }
+    return {"openapi_extra": {"requestBody": {"required": True, "content": content}}}
+
+
+_GIVING_FILE: dict[str, Any] = {
+    "response_class": Response,
+    "responses": {200: {"content": {kind: {} for kind in _MEDIA_TYPES.values()}}},
+}
+
+
+@router.endpoint(
+    "POST /import/ratings",
+    Role.ADMIN,
+    *(InvalidFile, Overloaded, Unavailable),
+    **_taking_file(f"user,movie,rating\n{NEW_USER},{BABE},4.5\n"),
+)
+async def import_ratings(
+    query: Annotated[ImportQuery, Query()], runtime: RuntimeDep, request: Request
+) -> RatingsSummary:
+    """Load a file of ratings, sent as the body.
+
+    The whole file is checked first; a refused one stores nothing.
+    """
+    from app.services import imports
+
+    return await _import(imports.import_ratings, query, runtime, request)
+
+
+@router.endpoint(
+    "POST /import/movies",
+    Role.ADMIN,
+    *(InvalidFile, Overloaded, Unavailable),
+    **_taking_file(f"movie,title,genres\n{NEW_MOVIE},Dune (2021),Adventure|Sci-Fi\n"),
+)
+async def import_movies(
+    query: Annotated[ImportQuery, Query()], runtime: RuntimeDep, request: Request
+) -> MoviesSummary:
+    """Load a catalogue, sent as the body.
+
+    Only the columns that the file has are changed.
+    """
+    from app.services import imports
+
+    return await _import(imports.import_movies, query, runtime, request)
+
+
+@router.endpoint("GET /export/ratings", Role.ADMIN, Overloaded, Unavailable, **_GIVING_FILE)
+def export_ratings(query: Annotated[ExportQuery, Query()], runtime: RuntimeDep) -> Response:
+    """Download every rating, as of one moment."""
+    from app.services import exports
+
+    chunks = exports.export_ratings(runtime.store, query.format)
+    return _Download(runtime, chunks, "ratings", query.format)
+
+
+@router.endpoint("GET /export/movies", Role.ADMIN, Overloaded, Unavailable, **_GIVING_FILE)
+def export_movies(query: Annotated[ExportQuery, Query()], runtime: RuntimeDep) -> Response:
+    """Download the catalogue."""
+    from app.services import exports
+
+    chunks = exports.export_movies(runtime.store, query.format)
+    return _Download(runtime, chunks, "movies", query.format)
+
+
+async def _import(
+    load: Callable[[Store, Path, ReadOptions, bool], Summary],
+    query: ImportQuery,
+    runtime: Runtime,
+    request: Request,
+) -> Summary:
+    if request.headers.get("content-type", "").startswith("multipart/"):
+        raise InvalidRequest(_HOW_TO_SEND)
+    with runtime.transfer(), TemporaryDirectory(prefix="matinee-") as folder:
+        path = Path(folder, "upload")
+        with path.open("wb") as file:
+            waiting = bytearray()
+            async for chunk in limited_body(request, MAX_FILE_BYTES):
+                waiting += chunk
+                if len(waiting) >= _BYTES_PER_WRITE:
+                    await run_in_threadpool(file.write, waiting)
+                    waiting.clear()
+            file.write(waiting)
+        if not path.stat().st_size:
+            raise InvalidRequest(f"The body is empty. {_HOW_TO_SEND}")
+        try:
+            summary = await run_in_threadpool(load, runtime.store, path, query, query.dry_run)
+        except (InvalidFile, TooLarge) as refusal:
+            advice = f" {_NO_LINES}" if _is_one_line(path) else ""
+            raise type(refusal)(_with_parameters_named(str(refusal)) + advice) from None
+        if not summary.rows and _is_one_line(path):
+            raise InvalidFile(f"The file has no rows. {_NO_LINES}")
+    await run_in_threadpool(runtime.replica.refresh)
+    return summary
+
+
+def _is_one_line(path: Path) -> bool:
+    """Text with no line break. Packed formats have zero bytes."""
+    with path.open("rb") as file:
+        return not re.search(rb"[\r\n\0]", file.read(2**21))
+
+
+def _with_parameters_named(refusal: str) -> str:
+    """A refusal's advice names command-line flags."""
+    flags = {name: f"--{name.replace('_', '-')}" for name in ReadOptions.model_fields}
+    hints = [
+        f" Here, {flag} is the parameter {name}." for name, flag in flags.items() if flag in refusal
+    ]
+    return refusal + "".join(hints)
+
+
+class _Download(StreamingResponse):
+    """A stream that lets go of its transaction even if the client leaves halfway."""
+
+    def __init__(
+        self, runtime: Runtime, chunks: Generator[bytes, None, None], name: str, format: str
+    ) -> None:
+        with ExitStack() as held:
+            held.enter_context(runtime.transfer())
+            held.enter_context(closing(chunks))
+            first = next(chunks, b"")  # so that a failure to begin still gets its own status
+            self._held = held.pop_all()
+        headers = {"Content-Disposition": f'attachment; filename="{name}.{format}"'}
+        super().__init__(chain([first], chunks), 200, headers, _MEDIA_TYPES[format])
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with self._held:
+            await super().__call__(scope, receive, send)

@@ -1,0 +1,55 @@
+"""The catalogue."""
+
+from functools import partial
+from typing import Annotated
+
+from fastapi import Body, Path, Query, Request
+from pydantic import BaseModel, Field
+
+from app.api.examples import MOVIE, NEW_MOVIE
+from app.api.routing import Router, RuntimeDep, in_thread
+from app.errors import Unavailable, UnknownMovie
+from app.services import catalogue
+from app.services.access import Role
+from app.services.catalogue import MovieEntries, MovieEntry
+from app.services.schemas import MAX_LIST, MovieChange, TextId
+
+router = Router("Catalogue")
+
+
+class SearchQuery(BaseModel, extra="forbid"):
+    q: str = Field("", max_length=200, description="Words of a title, or an id.", examples=["toy"])
+    limit: int = Field(20, ge=1, le=MAX_LIST)
+
+
+@router.endpoint("GET /movies", Role.APPLICATION)
+async def search_movies(
+    query: Annotated[SearchQuery, Query()], runtime: RuntimeDep, request: Request
+) -> MovieEntries:
+    """Search the catalogue."""
+    search = partial(catalogue.search_movies, runtime.replica.snapshot, query.q, query.limit)
+    return await in_thread(request, search)
+
+
+@router.endpoint("GET /movies/{id:text}", Role.APPLICATION, UnknownMovie)
+async def get_movie(
+    id: Annotated[TextId, Path(examples=[MOVIE])], runtime: RuntimeDep
+) -> MovieEntry:
+    """Show one movie."""
+    return catalogue.get_movie(runtime.replica.snapshot, id)
+
+
+_EXAMPLE = {"title": "Dune (2021)", "genres": ["Adventure", "Sci-Fi"]}
+
+
+@router.endpoint("PUT /movies/{id:text}", Role.ADMIN, Unavailable)
+def put_movie(
+    id: Annotated[TextId, Path(examples=[NEW_MOVIE])],
+    body: Annotated[MovieChange, Body(examples=[_EXAMPLE])],
+    runtime: RuntimeDep,
+) -> MovieEntry:
+    """Add, change or hide a movie.
+
+    Fields that are left out keep their values. A hidden movie leaves every list at once.
+    """
+    return catalogue.put_movie(runtime.store, runtime.replica, id, body)

@@ -1,0 +1,76 @@
+"""Predicted ratings."""
+
+import asyncio
+from collections import Counter
+from typing import Annotated
+
+import msgspec
+from fastapi import Query, Request, Response
+from pydantic import BaseModel, Field
+
+from app.api import pairs
+from app.api.examples import MOVIE, USER
+from app.api.metrics import counted, metrics_of
+from app.api.parsing import merged_options, whole_body
+from app.api.routing import Router, RuntimeDep
+from app.errors import NoModel, UnknownMovie, UnknownUser
+from app.services import predictions
+from app.services.access import Role
+from app.services.predictions import Prediction, Predictions
+from app.services.schemas import Fallback, TextId
+
+router = Router("Predictions and lists")
+
+_PAIRS_AT_ONCE = 1_000
+
+
+class PredictQuery(BaseModel, extra="forbid"):
+    user: TextId = Field(examples=[USER])
+    movie: TextId = Field(examples=[MOVIE])
+    fallback: Fallback = False
+
+
+class FallbackQuery(BaseModel, extra="forbid"):
+    fallback: Fallback = False
+
+
+@router.endpoint("GET /predict", Role.APPLICATION, UnknownUser, UnknownMovie, NoModel)
+async def predict(
+    query: Annotated[PredictQuery, Query()], runtime: RuntimeDep, request: Request
+) -> Prediction:
+    """Predict one user's rating of one movie."""
+    snapshot = runtime.replica.snapshot
+    return counted(request, predictions.predict, snapshot, query.user, query.movie, query.fallback)
+
+
+@router.endpoint(
+    "POST /predict",
+    Role.APPLICATION,
+    NoModel,
+    response_model=Predictions,
+    openapi_extra={"requestBody": pairs.request_body()},
+)
+async def predict_many(
+    query: Annotated[FallbackQuery, Query()], runtime: RuntimeDep, request: Request
+) -> Response:
+    """Predict many ratings.
+
+    Items come in the order sent. A cold pair carries its `code`, and fails no other.
+    """
+    body = pairs.read(await whole_body(request))
+    in_body = {} if body.fallback is msgspec.UNSET else {"fallback": body.fallback}
+    snapshot, fallback = (
+        runtime.replica.snapshot,
+        merged_options(query, in_body).get("fallback", False),
+    )
+    parts: list[bytes] = []
+    outcomes = Counter[str]()
+    for user_ids, movie_ids in pairs.id_columns(body.pairs, _PAIRS_AT_ONCE):
+        if len(body.pairs) > _PAIRS_AT_ONCE:
+            await asyncio.sleep(0)  # other requests get their turn
+        items, counts = await predictions.predict_many(snapshot, user_ids, movie_ids, fallback)
+        parts.append(msgspec.json.encode(items)[1:-1])  # without the brackets
+        outcomes.update(counts)
+    for outcome, count in outcomes.items():
+        metrics_of(request).count_answers(outcome, count)
+    return Response(b'{"items":[%b]}' % b",".join(parts), media_type="application/json")

@@ -1,0 +1,75 @@
+"""Storing, reading and deleting ratings."""
+
+from typing import Annotated, Any
+
+from fastapi import Body, Path, Query, Request
+from pydantic import BaseModel, Discriminator, Field, Tag
+
+from app.api.examples import NEW_USER, TOY_STORY, USER
+from app.api.routing import Router, RuntimeDep, require
+from app.errors import Overloaded, Unavailable
+from app.services import ratings
+from app.services.access import Role
+from app.services.ratings import RatingPage, Receipt
+from app.services.schemas import MAX_BATCH, MAX_LIST, Cursor, NewRating, TextId
+
+router = Router("Ratings")
+
+
+def _one_or_many(body: Any) -> str:
+    return "?many" if isinstance(body, list) else "?one"
+
+
+NewRatings = Annotated[
+    Annotated[NewRating, Tag("?one")]
+    | Annotated[list[NewRating], Field(max_length=MAX_BATCH, fail_fast=True), Tag("?many")],
+    Discriminator(_one_or_many),
+    Body(examples=[{"user": NEW_USER, "movie": TOY_STORY, "rating": 5}]),
+]
+
+
+class RatingsQuery(BaseModel, extra="forbid"):
+    user: TextId | None = Field(None, examples=[USER])
+    movie: TextId | None = None
+    limit: int = Field(100, ge=1, le=MAX_LIST)
+    cursor: Cursor | None = Field(None, description="A page's `next`.")
+
+
+class OneRating(BaseModel, extra="forbid"):
+    user: TextId = Field(examples=[NEW_USER])
+    movie: TextId = Field(examples=[TOY_STORY])
+
+
+@router.endpoint("POST /ratings", Role.APPLICATION, Overloaded, Unavailable, status_code=201)
+async def add_ratings(body: NewRatings, runtime: RuntimeDep) -> Receipt:
+    """Store one rating, or an array of them.
+
+    All are stored or none. The answer comes once they are durable and count in the lists.
+    """
+    return await runtime.writer.submit(body if isinstance(body, list) else [body])
+
+
+@router.endpoint("GET /ratings", Role.APPLICATION, Unavailable)
+def list_ratings(
+    query: Annotated[RatingsQuery, Query()], runtime: RuntimeDep, request: Request
+) -> RatingPage:
+    """List stored ratings.
+
+    The application key must name a user.
+    """
+    if query.user is None:
+        require(request, Role.ADMIN)
+    store, replica = runtime.store, runtime.replica
+    return ratings.list_ratings(store, replica, query.user, query.movie, query.limit, query.cursor)
+
+
+@router.endpoint("DELETE /ratings", Role.APPLICATION, Unavailable, status_code=204)
+def delete_rating(query: Annotated[OneRating, Query()], runtime: RuntimeDep) -> None:
+    """Delete one rating, if it is there."""
+    ratings.delete_rating(runtime.store, runtime.replica, query.user, query.movie)
+
+
+@router.endpoint("DELETE /users/{id:text}", Role.APPLICATION, Unavailable, status_code=204)
+def delete_user(id: Annotated[TextId, Path(examples=[NEW_USER])], runtime: RuntimeDep) -> None:
+    """Delete a user and all their ratings, if they are there."""
+    ratings.delete_user(runtime.store, runtime.replica, id)

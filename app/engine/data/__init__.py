@@ -1,0 +1,1 @@
+"""Ratings and the catalogue as arrays: a snapshot, and the changes since."""

@@ -1,0 +1,1 @@
+"""Measuring a model on held-out feedback, and accepting or rejecting it."""

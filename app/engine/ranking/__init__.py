@@ -1,0 +1,1 @@
+"""What someone would choose next: the implicit-feedback model."""

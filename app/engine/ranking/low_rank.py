@@ -1,0 +1,129 @@
+"""Every movie as a short vector, from who rated it: a low-rank filter on the rating graph.
+
+With X the who-rated-what matrix and D a diagonal penalty, ridge regression of X on itself has
+the weights (XᵀX + D)⁻¹ XᵀX. These are their leading directions (Jin et al., 2021). Unlike a full
+inverse they cover the whole long tail, and a new movie can be placed from its raters alone.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from app.engine.data.matrix import RatingMatrix
+from app.engine.jit import all_cores, kernel
+from app.records import Floats, Ints
+
+_RANK = 64
+_SPARE = 16  # extra directions, which make the leading ones converge sooner
+_PASSES = 4
+_PENALTY = 170  # added to a movie's number of ratings
+_USER_DAMPING = 0.3  # one rating among thousands says less than one among ten
+_BLOCK_USERS, _BLOCK_RATINGS = 50_000, 1_000_000
+_MOST_RATERS = 64  # of a new movie; an even sample stands for the rest
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """Having rated movie `i` adds `scales[i] × vectors[i] · vectors[j]` to the interest in `j`."""
+
+    vectors: Floats  # float32 (movies, rank)
+    scales: Floats  # float32 (movies,)
+    strengths: Floats  # float32 (rank,) eigenvalues
+    user_scale: float  # makes the mean of `user_weights` over all ratings 1
+
+    @classmethod
+    def fit(cls, matrix: RatingMatrix, seed: int) -> Self:
+        """By subspace iteration (Halko, Martinsson and Tropp, 2011), a block of users at a time."""
+        counts = matrix.user_counts()
+        user_scale = len(matrix) / float(np.sum(counts ** (1 - _USER_DAMPING)))
+        roots = np.sqrt(matrix.movie_counts() + _PENALTY, dtype=np.float32)[:, None]
+        shape = (matrix.movies, min(_RANK + _SPARE, matrix.movies))
+        image: Floats = np.random.default_rng(seed).standard_normal(shape, np.float32)
+        for _ in range(_PASSES):
+            basis = _orthonormal(image)
+            image = _times_gram(matrix, basis / roots)
+            image *= user_scale / roots
+        strengths, rotation = np.linalg.eigh(basis.T @ image)
+        leading = np.argsort(-strengths)[:_RANK]
+        leading = leading[strengths[leading] > 1e-4 * strengths.max()]
+        strengths, rotation = strengths[leading], rotation[:, leading]
+        # One more multiplication is at hand, and makes each vector the sum over its raters.
+        vectors = image @ (rotation / strengths * np.sqrt(strengths / (strengths + 1))) * roots
+        return cls(vectors, roots[:, 0] ** -2, strengths, user_scale)
+
+    def user_weights(self, counts: Ints) -> Floats:
+        return (self.user_scale * counts**-_USER_DAMPING).astype(np.float32)
+
+    def place(self, matrix: RatingMatrix, user_rows: Ints) -> Floats:
+        """The vector of a new movie that these users rated. Rows of -1 are passed over."""
+        raters = user_rows[user_rows >= 0]
+        sample = raters[:: len(raters) // _MOST_RATERS + 1]
+        starts = matrix.starts[sample]
+        counts = matrix.starts[sample + 1] - starts
+        at = np.arange(counts.sum()) + np.repeat(starts + counts - counts.cumsum(), counts)
+        weights = np.repeat(self.user_weights(counts), counts)
+        total = user_embedding(self.vectors, self.scales, matrix.movie_rows[at], weights)
+        return total / self.strengths * (len(raters) / max(len(sample), 1))
+
+    @cached_property
+    def lengths(self) -> Floats:
+        return lengths_of(self.vectors)
+
+
+def lengths_of(vectors: Floats) -> Floats:
+    lengths: Floats = np.sqrt(np.einsum("mk,mk->m", vectors, vectors))
+    return lengths
+
+
+@kernel
+def user_embedding(vectors: Floats, scales: Floats, rows: Ints, weights: Floats) -> Floats:
+    """The vector whose product with a movie's is a history's interest in it. Skips rows of -1."""
+    taste = np.empty(vectors.shape[1], np.float32)
+    for k in range(len(taste)):
+        taste[k] = 0
+    for at in range(len(rows)):
+        row = rows[at]
+        if row >= 0:
+            weight = weights[at] * scales[row]
+            for k in range(len(taste)):
+                taste[k] += weight * vectors[row, k]
+    return taste
+
+
+def user_blocks(matrix: RatingMatrix) -> Iterator[Ints]:
+    """`matrix.starts` in overlapping pieces, each for few enough users to work on at once."""
+    first = 0
+    while first < matrix.users:
+        last = int(np.searchsorted(matrix.starts, matrix.starts[first] + _BLOCK_RATINGS))
+        last = min(last, first + _BLOCK_USERS)
+        yield matrix.starts[first : last + 1]
+        first = last
+
+
+def _orthonormal(columns: Floats) -> Floats:
+    """A basis of the same space, less any directions that are lost in rounding."""
+    squares, rotation = np.linalg.eigh((columns.T @ columns).astype(np.float64))
+    kept = squares > 1e-6 * squares.max()
+    basis: Floats = columns @ (rotation[:, kept] / np.sqrt(squares[kept])).astype(np.float32)
+    return basis
+
+
+def _times_gram(matrix: RatingMatrix, columns: Floats) -> Floats:
+    """XᵀX · columns, with each user damped by their number of ratings."""
+    from scipy import sparse
+
+    def product(starts: Ints) -> Any:
+        counts, movie_rows = np.diff(starts), matrix.movie_rows[starts[0] : starts[-1]]
+        values = np.repeat(counts.astype(np.float32) ** (-_USER_DAMPING / 2), counts)
+        offsets = (starts - starts[0]).astype(np.int32)
+        block = sparse.csr_array((values, movie_rows, offsets), (len(counts), matrix.movies))
+        return block.T @ (block @ columns)
+
+    total = np.zeros_like(columns)
+    with all_cores() as pool:
+        for summand in pool.map(product, user_blocks(matrix)):
+            total += summand
+    return total

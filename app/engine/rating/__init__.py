@@ -1,0 +1,1 @@
+"""How much someone would like a movie: explicit-feedback matrix factorisation."""

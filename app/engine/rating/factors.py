@@ -1,0 +1,77 @@
+"""What every trainer returns: rating ≈ mean + user bias + movie bias + user · movie."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.engine.jit import kernel
+from app.records import Floats, Ints
+
+
+@dataclass(frozen=True)
+class FactorTable:
+    """What was learnt of each user, or of each movie. All float32, in the units of the ratings."""
+
+    biases: Floats  # (rows,)
+    vectors: Floats  # (rows, rank)
+    noise: Floats  # (rows,) a rating's variance around its truth is user noise × movie noise
+    variance: Floats  # (rows,) what doubt about this row adds to the variance of a prediction
+
+    def take(self, rows: Ints) -> "FactorTable":
+        """A copy of these rows. A row of -1 is the last, for the caller to overwrite."""
+        columns = self.biases, self.vectors, self.noise, self.variance
+        return FactorTable(*(column.take(rows, axis=0) for column in columns))
+
+
+@dataclass(frozen=True)
+class Factors:
+    mean: float
+    low: float  # the range seen in training, which predictions keep to
+    high: float
+    users: FactorTable
+    movies: FactorTable
+
+    def predict(self, user_rows: Ints, movie_rows: Ints) -> Floats:
+        users, movies = self.users, self.movies
+        products = paired_products(users.vectors, user_rows, movies.vectors, movie_rows)
+        ratings = self.mean + users.biases[user_rows] + movies.biases[movie_rows] + products
+        return np.clip(ratings, self.low, self.high)
+
+    def std(self, user_rows: Ints, movie_rows: Ints) -> Floats:
+        """The standard deviation of a real rating around each prediction."""
+        noise = self.users.noise[user_rows] * self.movies.noise[movie_rows]
+        return np.sqrt(noise + self.users.variance[user_rows] + self.movies.variance[movie_rows])
+
+
+@kernel
+def paired_products(left: Floats, left_rows: Ints, right: Floats, right_rows: Ints) -> Floats:
+    """`left[left_rows[i]] · right[right_rows[i]]` for each `i`, without gathering the rows."""
+    products = np.empty(len(left_rows), np.float32)
+    for i in range(len(left_rows)):
+        total = np.float32(0)
+        for k in range(left.shape[1]):
+            total += left[left_rows[i], k] * right[right_rows[i], k]
+        products[i] = total
+    return products
+
+
+@kernel
+def predicted_rating(
+    offset: float, low: float, high: float, user: Floats, bias: float, movie: Floats
+) -> float:
+    """Summed in float64 and rounded to float32, so that every caller gets the very same number."""
+    total = offset + np.float64(bias)
+    for k in range(len(user)):
+        total += np.float64(user[k]) * np.float64(movie[k])
+    return np.float32(min(max(total, low), high))  # type: ignore[return-value]
+
+
+@kernel
+def predicted_ratings(
+    offsets: Floats, low: float, high: float, users: Floats, biases: Floats, movies: Floats
+) -> Floats:
+    ratings = np.empty(len(offsets), np.float32)
+    for i in range(len(ratings)):
+        bias = np.float64(biases[i])
+        ratings[i] = predicted_rating(offsets[i], low, high, users[i], bias, movies[i])
+    return ratings

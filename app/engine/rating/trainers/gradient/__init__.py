@@ -1,0 +1,1 @@
+"""The trainers that descend the gradient of one shared loss."""

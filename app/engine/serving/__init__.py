@@ -1,0 +1,1 @@
+"""Predictions and lists, from a model and the current feedback."""

@@ -1,0 +1,1 @@
+"""Charts, tables and wording that the command line and the dashboard share."""

@@ -1,0 +1,16 @@
+"""All that is stored, for work that reads it once."""
+
+from app.records import Movie, Ratings
+from app.services.store import Store
+from app.settings import Settings
+from app.storage import bulk_read, movies, users
+
+
+def stored_ratings(settings: Settings) -> tuple[Ratings, dict[int, str], list[Movie]]:
+    """The ratings, the user ids by key, and the movies."""
+    with Store(settings) as store, store.database.read() as transaction:
+        return (
+            bulk_read.whole(transaction),
+            users.ids_by_key(transaction),
+            movies.changed_since(transaction, 0),
+        )

@@ -1,0 +1,74 @@
+"""Ratings, movies and lists as a stream of bytes, a page at a time."""
+
+from collections.abc import Generator, Iterator, Sequence
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from app.errors import NoModel
+from app.files.writing import MOVIES, RATINGS, RECOMMENDATIONS, Format, write_table
+from app.records import Movie
+from app.services.float32 import as_float32_list
+from app.services.store import Store
+from app.storage import bulk_read, movies, users
+from app.storage.database import Transaction
+
+if TYPE_CHECKING:
+    from app.engine.serving.query import TopLists
+
+ByteStream: TypeAlias = Generator[bytes, None, None]
+
+
+def export_ratings(store: Store, format: Format) -> ByteStream:
+    with store.database.read() as transaction:
+        yield from write_table(_rating_batches(transaction), RATINGS, format)
+
+
+def export_movies(store: Store, format: Format) -> ByteStream:
+    with store.database.read() as transaction:
+        listed = sorted(movies.changed_since(transaction, 0))
+    yield from write_table([_movie_batch(listed)], MOVIES, format)
+
+
+def export_recommendations(store: Store, format: Format, n: int) -> ByteStream:
+    from app.services.replica.follower import (
+        Replica,  # brings in Numba, which the other exports can do without
+    )
+
+    snapshot = Replica(store).snapshot
+    if snapshot.recommender is None:
+        raise NoModel("There is no model yet. Run `matinee train` first.")
+    by_key = _movie_batch(list(snapshot.catalogue))
+    batches = (_list_batch(store, lists, by_key) for lists in snapshot.recommender.top_lists(n))
+    yield from write_table(batches, RECOMMENDATIONS, format)
+
+
+def _list_batch(store: Store, lists: "TopLists", by_key: pa.RecordBatch) -> pa.RecordBatch:
+    keys = lists.user_keys.tolist()
+    with store.database.read() as transaction:
+        user_ids = dict(users.in_range(transaction, keys[0], keys[-1])) if keys else {}
+    columns = {
+        "user": pa.array(map(user_ids.get, keys), pa.string()),
+        "rank": lists.ranks,
+        "movie": by_key["movie"].take(lists.movie_keys),
+        "title": by_key["title"].take(lists.movie_keys),
+        "score": as_float32_list(lists.scores),
+        "rating": as_float32_list(lists.ratings),
+    }
+    return pa.record_batch(columns).filter(columns["user"].is_valid())  # some may be gone by now
+
+
+def _rating_batches(transaction: Transaction) -> Iterator[pa.RecordBatch]:
+    movie_ids = pa.array(movies.all_ids(transaction), pa.string())
+    for page in bulk_read.pages(transaction):
+        user_keys, positions = np.unique(page.user_keys, return_inverse=True)
+        user_ids = pa.array(users.ids_of(transaction, user_keys), pa.string())
+        columns = user_ids.take(positions), movie_ids.take(page.movie_keys), page.values, page.times
+        yield pa.record_batch(list(columns), schema=RATINGS)
+
+
+def _movie_batch(listed: Sequence[Movie]) -> pa.RecordBatch:
+    """Movies are never deleted, so when all are sorted by key, a key is a position."""
+    columns = [[getattr(movie, field) for movie in listed] for field in Movie._fields[1:]]
+    return pa.record_batch(columns, schema=MOVIES)

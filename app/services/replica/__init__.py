@@ -1,0 +1,1 @@
+"""The copy of the store in memory, from which reads are answered."""

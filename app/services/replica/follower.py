@@ -1,0 +1,134 @@
+"""Following the database: new ratings as they are committed, and new models as they are chosen."""
+
+import threading
+import time
+from contextlib import suppress
+from itertools import count
+
+from app.engine.data.catalogue import Catalogue
+from app.engine.data.current_feedback import CurrentFeedback
+from app.engine.data.id_index import IdIndex
+from app.engine.data.matrix import RatingMatrix
+from app.engine.model import Model
+from app.engine.serving.warm_up import warm_up
+from app.errors import DamagedModel, Unavailable
+from app.logs import log
+from app.services.memory import release_free_memory
+from app.services.replica.snapshot import LogPruned, Snapshot
+from app.services.store import Store
+from app.storage import bulk_read, models, movies, users
+from app.storage.models import StoredModel
+
+POLL_SECONDS = 0.1
+POLLS_BETWEEN_RELEASES = 50
+RETRY_SECONDS = 2
+
+
+class Replica:
+    """Keeps `snapshot` current. Readers take it without a lock; each update replaces it whole."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._updating = threading.Lock()
+        self._switching = threading.Lock()
+        self._stopping = threading.Event()
+        self._failed: tuple[int, float, Exception] | None = None
+        self._trouble: str | None = None
+        warm_up()  # so that no request ever waits for the compiler
+        self.snapshot = self._first_snapshot()
+
+    def refresh(self) -> None:
+        """Take in every committed change to ratings and movies."""
+        with self._updating, self._store.database.read() as transaction:
+            self.snapshot = self.snapshot.caught_up(transaction)
+
+    def sync(self) -> None:
+        """Refresh, and switch to the active model if another is being served."""
+        with self._switching:
+            try:
+                self.refresh()
+            except LogPruned:
+                self._swap(self._first_snapshot())
+            if not self.snapshot.has_active_model:
+                self._switch()
+
+    def try_sync(self) -> None:
+        """Whatever goes wrong, the last good view goes on being served."""
+        trouble = None
+        try:
+            self.sync()
+        except Exception as error:
+            if (trouble := str(error)) != self._trouble:
+                expected = isinstance(error, Unavailable | DamagedModel)
+                log.warning("Answering from memory. %s", error, exc_info=not expected)
+        if self._trouble and trouble is None:
+            log.info("Following the store again.")
+        self._trouble = trouble
+
+    def follow(self) -> None:
+        """Keep up until `stop`."""
+        threading.Thread(target=self._refresh_during_switches, name="refresh", daemon=True).start()
+        for turn in count():
+            if turn % POLLS_BETWEEN_RELEASES == 0:
+                release_free_memory()
+            if self._stopping.wait(POLL_SECONDS):
+                return
+            self.try_sync()
+
+    def stop(self) -> None:
+        self._stopping.set()
+
+    def _refresh_during_switches(self) -> None:
+        """A large model takes seconds to load, and other processes' ratings must not wait."""
+        while not self._stopping.wait(POLL_SECONDS):
+            if self._switching.locked():
+                with suppress(Exception):  # `try_sync` will meet it too, and report it
+                    self.refresh()
+
+    def _switch(self) -> None:
+        with self._store.database.read() as transaction:
+            stored = models.get(transaction, transaction.state.active_model)
+        if stored is None:
+            return
+        model = self._load(stored)
+        with self._store.database.read() as transaction:
+            self._swap(self.snapshot.with_model(stored, model, transaction))
+        release_free_memory()
+        log.info("Serving model %d.", stored.id, extra={"fields": {"model": stored.id}})
+
+    def _swap(self, snapshot: Snapshot) -> None:
+        """Only what changed while `snapshot` was being built is applied under the lock."""
+        with self._updating, self._store.database.read() as transaction:
+            self.snapshot = snapshot.caught_up(transaction)
+
+    def _first_snapshot(self) -> Snapshot:
+        """From the active model; failing that an earlier one; failing that the ratings alone."""
+        with self._store.database.read() as transaction:
+            state = transaction.state
+            user_index = IdIndex().including(users.in_range(transaction, 0, state.last_user_key))
+            catalogue = Catalogue.of(movies.changed_since(transaction, 0))
+            for stored in models.servable(transaction):
+                try:
+                    model = self._load(stored)
+                except (DamagedModel, Unavailable) as error:
+                    log.warning("Cannot serve model %d. %s", stored.id, error)
+                    continue
+                snapshot = Snapshot(
+                    state, user_index, catalogue, CurrentFeedback(model.matrix), None, None
+                )
+                return snapshot.with_model(stored, model, transaction)
+            feedback = CurrentFeedback(RatingMatrix.of(bulk_read.whole(transaction)))
+        return Snapshot(state, user_index, catalogue, feedback, None, None)
+
+    def _load(self, stored: StoredModel) -> Model:
+        """A file that cannot be read is left alone for a while, since checking it costs."""
+        if self._failed:
+            model_id, when, error = self._failed
+            if model_id == stored.id and time.monotonic() < when + RETRY_SECONDS:
+                raise error.with_traceback(None)
+        try:
+            with self._store.files.open(stored.file, stored.checksum) as arrays:
+                return Model.from_arrays(arrays)
+        except (DamagedModel, Unavailable) as error:
+            self._failed = stored.id, time.monotonic(), error
+            raise

@@ -1,0 +1,95 @@
+"""Ratings that arrive during one commit share the next, so that durability stays cheap."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple, TypeAlias
+
+from app.errors import Overloaded, Unavailable
+from app.services.ratings import Receipt
+from app.services.schemas import MAX_BATCH, NewRating
+
+MAX_WAITING_RATINGS = 200_000
+MAX_WAIT_SECONDS = 10
+MAX_GATHER_SECONDS = 0.005
+_TURNS_TO_ARRIVE = 3  # of the event loop: to answer a caller, to read their next request, to run it
+
+Commit: TypeAlias = Callable[[list[Sequence[NewRating]]], Sequence[Receipt | Exception]]
+
+
+class _Request(NamedTuple):
+    ratings: Sequence[NewRating]
+    answer: asyncio.Future[Receipt]
+
+
+class GroupCommit:
+    """Use it from one event loop."""
+
+    def __init__(self, commit: Commit) -> None:
+        self._commit = commit
+        self._thread = ThreadPoolExecutor(1, "commit")
+        self._waiting: deque[_Request] = deque()
+        self._waiting_ratings = 0
+        self._draining: asyncio.Task[None] | None = None
+
+    async def submit(self, ratings: Sequence[NewRating]) -> Receipt:
+        """Returns once the ratings are durable, and in this process's answers."""
+        if not ratings:
+            return {"stored": 0, "superseded": 0}
+        if self._waiting_ratings + len(ratings) > MAX_WAITING_RATINGS:
+            raise Overloaded(f"More than {MAX_WAITING_RATINGS:,} ratings are waiting to be stored.")
+        request = _Request(ratings, asyncio.get_running_loop().create_future())
+        self._waiting.append(request)
+        self._waiting_ratings += len(ratings)
+        self._draining = self._draining or asyncio.create_task(self._drain())
+        return await request.answer
+
+    async def _drain(self) -> None:
+        while self._waiting:
+            await self._gather()
+            group = self._take(MAX_BATCH)
+            try:
+                _answer(group, await self._run([request.ratings for request in group]))
+            except Exception as error:
+                # Those in the queue would only wait to meet the same failure.
+                group += self._take(MAX_WAITING_RATINGS)
+                _answer(group, [error] * len(group))
+        self._draining = None
+
+    async def _gather(self) -> None:
+        """Let in the requests that have arrived but are not yet read, for as long as more come.
+
+        Otherwise those who have just been answered would always miss the next commit.
+        """
+        deadline, seen = time.monotonic() + MAX_GATHER_SECONDS, 0
+        while seen < self._waiting_ratings < MAX_BATCH and time.monotonic() < deadline:
+            seen = self._waiting_ratings
+            for _ in range(_TURNS_TO_ARRIVE):
+                await asyncio.sleep(0)
+
+    async def _run(self, batches: list[Sequence[NewRating]]) -> Sequence[Receipt | Exception]:
+        try:
+            async with asyncio.timeout(MAX_WAIT_SECONDS):
+                return await asyncio.wrap_future(self._thread.submit(self._commit, batches))
+        except TimeoutError:
+            raise Unavailable("The database did not answer in time. Send this again.") from None
+
+    def _take(self, most: int) -> list[_Request]:
+        group, size = [], 0
+        while self._waiting and size < most:
+            group.append(self._waiting.popleft())
+            size += len(group[-1].ratings)
+        self._waiting_ratings -= size
+        return group
+
+
+def _answer(group: list[_Request], outcomes: Sequence[Receipt | Exception]) -> None:
+    for request, outcome in zip(group, outcomes, strict=True):
+        if request.answer.cancelled():
+            continue
+        if isinstance(outcome, Exception):
+            request.answer.set_exception(outcome)
+        else:
+            request.answer.set_result(outcome)

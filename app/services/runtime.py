@@ -1,0 +1,47 @@
+"""One serving process's hold on the store."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+
+from app.errors import Overloaded
+from app.services.ratings import store_batches
+from app.services.replica.follower import Replica
+from app.services.replica.writer import GroupCommit
+from app.services.store import Store
+from app.settings import Settings
+
+MAX_TRANSFERS = 4
+
+
+@dataclass(frozen=True)
+class Runtime:
+    store: Store
+    replica: Replica
+    writer: GroupCommit
+    _transfers: threading.Semaphore = field(
+        default_factory=lambda: threading.Semaphore(MAX_TRANSFERS)
+    )
+
+    @contextmanager
+    def transfer(self) -> Iterator[None]:
+        """A turn at importing or exporting, each of which holds a thread and a connection."""
+        if not self._transfers.acquire(blocking=False):
+            raise Overloaded(f"{MAX_TRANSFERS} imports or exports are already running.")
+        try:
+            yield
+        finally:
+            self._transfers.release()
+
+
+@contextmanager
+def open_runtime(settings: Settings) -> Iterator[Runtime]:
+    with Store(settings) as store:
+        replica = Replica(store)
+        threading.Thread(target=replica.follow, name="follow", daemon=True).start()
+        try:
+            yield Runtime(store, replica, GroupCommit(partial(store_batches, store, replica)))
+        finally:
+            replica.stop()

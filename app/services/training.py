@@ -1,0 +1,115 @@
+"""Asking for a retrain, following it, and choosing which model is served."""
+
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from app.engine.evaluation.report import Report
+from app.engine.rating.trainers.settings import TrainSettings
+from app.errors import NoRatings, NotFound, Overloaded
+from app.services.store import Store
+from app.storage import jobs, models
+from app.storage.database import Transaction
+
+MAX_WAITING_JOBS = 20
+
+
+class Job(BaseModel, from_attributes=True):
+    id: int
+    status: jobs.Status
+    automatic: bool = Field(description="Whether the worker started it by itself.")
+    settings: dict[str, Any]
+    stage: str | None
+    progress: float = Field(description="From 0 to 1.")
+    attempts: int
+    model: int | None = Field(description="A failed job has one too if its model was rejected.")
+    error: str | None
+    created_at: float
+    started_at: float | None
+    finished_at: float | None
+
+
+class TrainedModel(Report):
+    id: int
+    active: bool
+    status: models.Status
+    file: str
+    checksum: str = Field(description="The file's SHA-256.")
+    created_at: float
+
+
+def request_retrain(store: Store, settings: TrainSettings) -> Job:
+    """Queue a retrain, or join an identical one that is waiting. Ends a rollback's pause."""
+    wanted = settings.model_dump(mode="json", exclude_defaults=True)
+    with store.database.write() as transaction:
+        if not transaction.state.ratings:
+            raise NoRatings(store.settings.nothing_stored("ratings to train on"))
+        transaction.state.retrain_paused = False
+        waiting = [job for job in jobs.unfinished(transaction) if job.status == "queued"]
+        if same := next((job for job in waiting if job.settings == wanted), None):
+            return Job.model_validate(jobs.change(transaction, same, automatic=False))
+        if len(waiting) >= MAX_WAITING_JOBS:
+            raise Overloaded(f"{MAX_WAITING_JOBS} retrains are already waiting.")
+        return Job.model_validate(jobs.add(transaction, wanted, automatic=False))
+
+
+def list_jobs(store: Store) -> list[Job]:
+    with store.database.read() as transaction:
+        return [Job.model_validate(job) for job in jobs.recent(transaction)]
+
+
+def get_job(store: Store, job_id: int) -> Job:
+    with store.database.read() as transaction:
+        return Job.model_validate(_job(transaction, job_id))
+
+
+def cancel_job(store: Store, job_id: int) -> Job:
+    """A job that has already ended stays as it is."""
+    with store.database.write() as transaction:
+        job = _job(transaction, job_id)
+        if job.status in jobs.UNFINISHED:
+            job = jobs.finish(transaction, job, "cancelled")
+        return Job.model_validate(job)
+
+
+def list_models(store: Store) -> list[TrainedModel]:
+    with store.database.read() as transaction:
+        return [_described(transaction, model) for model in models.newest_first(transaction)]
+
+
+def get_model(store: Store, model_id: int) -> TrainedModel:
+    with store.database.read() as transaction:
+        return _described(transaction, _model(transaction, model_id))
+
+
+def activate_model(store: Store, model_id: int) -> TrainedModel:
+    """Serve this model, and hold off what would replace it: open jobs, and automatic ones."""
+    with store.database.read() as transaction:
+        model = _model(transaction, model_id)
+    store.files.verify(model.file, model.checksum)
+    with store.database.write() as transaction:
+        if _model(transaction, model_id).status == "damaged":  # and has since been put back
+            models.set_status(transaction, model_id, "accepted")
+        models.activate(transaction, model_id)
+        transaction.state.retrain_paused = True
+        for job in jobs.unfinished(transaction):
+            jobs.finish(transaction, job, "cancelled")
+        return _described(transaction, _model(transaction, model_id))
+
+
+def _job(transaction: Transaction, job_id: int) -> jobs.Job:
+    if job := jobs.get(transaction, job_id):
+        return job
+    raise NotFound(f"There is no job {job_id}.")
+
+
+def _model(transaction: Transaction, model_id: int) -> models.StoredModel:
+    if model := models.get(transaction, model_id):
+        return model
+    raise NotFound(f"There is no model {model_id}. Old ones are pruned.")
+
+
+def _described(transaction: Transaction, model: models.StoredModel) -> TrainedModel:
+    active = model.id == transaction.state.active_model
+    facts = {name: getattr(model, name) for name in ("id", "status", "file", "checksum")}
+    return TrainedModel(**model.report, **facts, active=active, created_at=model.created_at)

@@ -1,0 +1,1 @@
+"""The process that runs retrains and looks after the store."""

@@ -1,0 +1,1 @@
+"""Real servers, databases, load and data sets, shared by the tests and the benchmarks."""

@@ -1,0 +1,179 @@
+from functools import cache
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from app.engine.data.current_feedback import CurrentFeedback
+from app.engine.serving.query import ListQuery
+from app.engine.serving.recommender import Recommender
+from app.errors import UnknownMovie, UnknownUser
+from tests.engine.cinema import (
+    DELETE,
+    GENRES,
+    MOVIES,
+    NEW_MOVIE,
+    NEW_USER,
+    NOW,
+    TASTES,
+    UNRATED_MOVIE,
+    after,
+    catalogue_of,
+    keys_of,
+    planted,
+    ratings_of,
+    recommender_of,
+    trained,
+)
+
+users = st.sampled_from([0, 1, 2, NEW_USER, NEW_USER + 1])
+movies = st.integers(0, 8) | st.integers(MOVIES - 4, MOVIES + 5)
+changes = st.lists(st.tuples(users, movies, st.sampled_from([1, 3, 5, DELETE])), max_size=12)
+queries = st.builds(
+    ListQuery,
+    n=st.sampled_from([1, 4, 10, 500]),
+    offset=st.just(0),
+    genres=st.lists(st.sampled_from(["comedy", "HORROR", "Opera"]), max_size=2),
+    exclude=st.lists(movies | st.just(-1), max_size=3),
+    candidates=st.none() | st.lists(movies | st.sampled_from([-1, 10**6])),
+    sort=st.sampled_from(["score", "rating"]),
+    diversity=st.sampled_from([0, 0, 0.5, 1]),
+    explain=st.booleans(),
+    fallback=st.just(True),
+)
+
+
+@cache
+def tied():
+    """Many movies with the very same predicted rating."""
+    return recommender_of(planted(), catalogue_of(), jitter=0)
+
+
+def available(recommender, query):
+    wanted = {genre.title() for genre in query.genres}
+    return {
+        movie.key
+        for movie in recommender.catalogue
+        if recommender.feedback.movie_count(movie.key)
+        and not movie.hidden
+        and movie.key not in query.exclude
+        and (query.candidates is None or movie.key in query.candidates)
+        and (not wanted or wanted & set(movie.genres))
+    }
+
+
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(st.booleans(), changes, st.lists(movies, max_size=3), users, movies, queries)
+def test_every_list_keeps_the_rules(ties, rows, hidden, user, movie, query):
+    recommender = after(tied() if ties else trained(), *rows)
+    feedback, catalogue = recommender.feedback, recommender.catalogue
+    catalogue = catalogue.with_movies(catalogue[key]._replace(hidden=True) for key in hidden)
+    recommender = recommender.updated(feedback, catalogue)
+    for ask, left_out in [
+        (lambda query: recommender.recommend(user, query), feedback.of_user(user).movie_keys),
+        (lambda query: recommender.similar(movie, query), [movie]),
+        (recommender.popular, []),
+    ]:
+        whole = ask(query._replace(n=1000))
+        assert sorted(keys_of(whole)) == sorted(available(recommender, query) - set(left_out))
+        pages = [ask(query._replace(offset=page * query.n)).items for page in range(3)]
+        assert [item for page in pages for item in page] == whole.items[: 3 * query.n]
+        order = [(-item.score, -item.rating, item.movie.id) for item in whole.items]
+        assert query.diversity or order == sorted(order)
+    for item in recommender.recommend(user, query).items:
+        assert item.rating == recommender.predict(user, item.movie.key, fallback=True).rating
+        assert query.sort == "score" or item.score == item.rating
+
+
+@settings(derandomize=True, deadline=None, max_examples=40)
+@given(changes, st.randoms(use_true_random=False))
+def test_answers_depend_on_the_ratings_and_not_on_how_they_came(rows, random):
+    stepwise = trained()
+    for row in rows:
+        stepwise = after(stepwise, row)
+        stepwise.predict(row[0], row[1], fallback=True)
+    final = list({row[:2]: row for row in rows}.values())
+    random.shuffle(final)
+    feedback = CurrentFeedback(stepwise.model.matrix).with_changes(ratings_of(*final))
+    at_once = Recommender(stepwise.model, feedback, stepwise.catalogue)
+    query = ListQuery(200, explain=True, fallback=True)
+    for user, movie, _ in rows:
+        assert stepwise.recommend(user, query) == at_once.recommend(user, query)
+        assert stepwise.similar(movie, query) == at_once.similar(movie, query)
+
+
+def test_a_new_movie_follows_the_times_of_its_ratings():
+    recent, dated = ([(user, NEW_MOVIE, 5, time) for user in (0, 4, 8)] for time in (NOW, 0))
+    query = ListQuery(candidates=[NEW_MOVIE])
+    redated = after(after(trained(), *dated), *recent).recommend(12, query)
+    assert redated == after(trained(), *recent).recommend(12, query)
+    assert redated.items[0].score > after(trained(), *dated).recommend(12, query).items[0].score
+
+
+def test_lists_fit_each_users_taste():
+    for user in range(20):
+        listing = trained().recommend(user, ListQuery(5))
+        assert listing.source == "model"
+        assert {key % TASTES for key in keys_of(listing)} == {user % TASTES}
+
+
+def test_a_visitor_gets_the_list_of_a_new_user_with_the_same_ratings():
+    stored = after(trained(), (NEW_USER, 1, 5), (NEW_USER, 2, 1), (NEW_USER, 5, 4))
+    query = ListQuery(explain=True)
+    listing = trained().recommend_for([5, 1, -1, 2, 1], [4, 2, 3, 1, 5], query)
+    assert listing == stored.recommend(NEW_USER, query)
+    assert listing.source == "fold_in"
+    assert {key % TASTES for key in keys_of(listing)} == {1}
+
+
+def test_cold_lists_are_refused_unless_a_fallback_is_wanted():
+    recommender, lenient = trained(), ListQuery(fallback=True)
+    with pytest.raises(UnknownUser):
+        recommender.recommend(-1, ListQuery())
+    with pytest.raises(UnknownMovie):
+        recommender.recommend_for([-1, UNRATED_MOVIE], [5, 5], ListQuery())
+    with pytest.raises(UnknownMovie):
+        recommender.similar(UNRATED_MOVIE, ListQuery())
+    assert recommender.recommend(-1, lenient) == recommender.popular(lenient)
+    assert recommender.recommend_for([], [], lenient) == recommender.popular(lenient)
+    by_content = recommender.similar(UNRATED_MOVIE, lenient)
+    assert by_content.source == "content"
+    assert {item.movie.genres for item in by_content.items} == {(GENRES[UNRATED_MOVIE % TASTES],)}
+
+
+def test_reasons_are_the_users_own_ratings_of_movies_like_it():
+    own = trained().feedback.of_user(1)
+    given_values = dict(zip(own.movie_keys.tolist(), own.values.tolist(), strict=True))
+    for item in trained().recommend(1, ListQuery(5, explain=True)).items:
+        assert len(item.because) == 3
+        assert item.because[0][0].genres == item.movie.genres
+        assert all(given_values[movie.key] == value for movie, value in item.because)
+
+
+def test_diversity_brings_in_other_tastes_and_keeps_the_best_first():
+    plain, varied = (keys_of(trained().recommend(0, ListQuery(diversity=d))) for d in (0, 0.9))
+    assert varied[0] == plain[0]
+    assert len({key % TASTES for key in varied}) > len({key % TASTES for key in plain})
+
+
+def test_similar_movies_share_an_audience():
+    assert {key % TASTES for key in keys_of(trained().similar(2, ListQuery()))} == {2}
+
+
+def test_popular_counts_the_likes_since_a_time():
+    recommender = after(trained(), (0, NEW_MOVIE, 5), (1, NEW_MOVIE, 4), (2, NEW_MOVIE, 3))
+    top = recommender.popular(ListQuery(1), since=NOW).items[0]
+    assert (top.movie.key, top.score) == (NEW_MOVIE, 2)
+    assert keys_of(recommender.popular(ListQuery(1)))[0] < TASTES
+
+
+def test_the_export_holds_every_users_own_list():
+    gone = [(3, movie, DELETE) for movie in trained().feedback.of_user(3).movie_keys]
+    recommender = after(trained(), (NEW_USER, 1, 5), (0, NEW_MOVIE, 5), *gone)
+    exported = [row for part in recommender.top_lists(3, 64) for row in zip(*part, strict=True)]
+    assert exported == [
+        (user, rank, item.movie.key, item.score, item.rating)
+        for user in np.delete(np.arange(NEW_USER + 1), 3)
+        for rank, item in enumerate(recommender.recommend(user, ListQuery(3)).items, start=1)
+    ]
