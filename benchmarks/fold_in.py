@@ -45,7 +45,9 @@ def rmse(predictions, test):
 
 
 def error(recommender, test):
-    return rmse(recommender.predict_many(test.user_keys, test.movie_keys, True).ratings, test)
+    return rmse(
+        recommender.predictor.predict_many(test.user_keys, test.movie_keys, True).ratings, test
+    )
 
 
 def known_to(train, test, *columns):

@@ -1,12 +1,16 @@
 """How numeric kernels are compiled, and how they are run on every core."""
 
+import hashlib
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
 from typing import TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import caching
 from threadpoolctl import threadpool_limits
 
 Function = TypeVar("Function", bound=Callable[..., object])
@@ -16,10 +20,42 @@ Function = TypeVar("Function", bound=Callable[..., object])
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 
 
+@cache
+def _source_digest() -> str:
+    engine = Path(__file__).parent
+    files = [engine.parent / "records.py", *sorted(engine.rglob("*.py"))]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+
+
+class _KeyedOnTheEngine:
+    """Numba checks only a kernel's own file, and would miss an edit to a kernel that it calls."""
+
+    def get_source_stamp(self) -> str:
+        return _source_digest()
+
+
+class InChosenFolder(_KeyedOnTheEngine, caching.UserProvidedCacheLocator):  # type: ignore[misc]
+    """Under NUMBA_CACHE_DIR."""
+
+
+class BesideTheSource(_KeyedOnTheEngine, caching.InTreeCacheLocator):  # type: ignore[misc]
+    """In `__pycache__`."""
+
+
+class InHomeFolder(_KeyedOnTheEngine, caching.UserWideCacheLocator):  # type: ignore[misc]
+    """In the account's cache folder."""
+
+
+_LOCATORS = InChosenFolder, BesideTheSource, InHomeFolder
+
+
 def kernel(function: Function) -> Function:
     """Compile with Numba on first call, cached on disk. The result runs without the GIL."""
-    compile_ = numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
-    return cast(Function, compile_(function))
+    compiled = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function)
+    numba.config.CACHE_LOCATOR_CLASSES = ",".join(f"{__name__}.{one.__name__}" for one in _LOCATORS)
+    with suppress(RuntimeError):  # none of those can be written to, so each process compiles
+        compiled.enable_caching()
+    return cast(Function, compiled)
 
 
 def for_kernels(array: np.ndarray, dtype: type) -> np.ndarray:

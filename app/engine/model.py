@@ -1,10 +1,8 @@
 """A model: everything that is learnt from one snapshot of the ratings."""
 
-import json
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, Self, get_origin, get_type_hints
+from typing import Any
 
 import numpy as np
 
@@ -23,29 +21,25 @@ from app.records import Ints
 
 @dataclass(frozen=True)
 class Model:
+    STORED_AS = (
+        "matrix",
+        "factors",
+        "watching",
+        "user_prior",
+        "movie_prior",
+        "habits",
+        "content",
+        "likes",
+    )
+
     matrix: RatingMatrix
     factors: Factors
-    interest_model: InterestModel
+    interest: InterestModel
     user_prior: FoldInPrior
     movie_prior: FoldInPrior
-    habits: ChoicePrior
-    content: AttributePrior
+    choice_prior: ChoicePrior
+    attribute_prior: AttributePrior
     likes: Likes
-
-    def to_arrays(self) -> dict[str, np.ndarray]:
-        """Each field under its path, such as `factors.users.vectors`. Text is JSON in UTF-8."""
-        return dict(_flatten(self, ""))
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
-        model: Self = _assemble(cls, "", arrays)
-        return model
-
-    def is_finite(self) -> bool:
-        floats = (array for array in self.to_arrays().values() if array.dtype.kind == "f")
-        return all(
-            np.isfinite([array.min(initial=0), array.max(initial=0)]).all() for array in floats
-        )
 
     @cached_property
     def movie_table(self) -> Ints:
@@ -60,15 +54,15 @@ def build_model(matrix: RatingMatrix, factors: Factors, catalogue: Catalogue, se
     mean, low, high = float(factors.mean), float(factors.low), float(factors.high)
     user_counts, movie_counts = matrix.user_counts(), matrix.movie_counts()
     entries = [catalogue.get(key) for key in matrix.movie_keys.tolist()]
-    interest_model = InterestModel.fit(matrix, seed)
+    interest = InterestModel.fit(matrix, seed)
     return Model(
         matrix=matrix,
         factors=Factors(mean, low, high, users, movies),
-        interest_model=interest_model,
+        interest=interest,
         user_prior=FoldInPrior.of(users, user_counts, movies, movie_counts),
         movie_prior=FoldInPrior.of(movies, movie_counts, users, user_counts),
-        habits=ChoicePrior.fit(matrix, interest_model.embedding, users),
-        content=AttributePrior.fit(entries, movies, movie_counts),
+        choice_prior=ChoicePrior.fit(matrix, *interest.embedding.arrays, users),
+        attribute_prior=AttributePrior.fit(entries, movies, movie_counts),
         likes=Likes.of(matrix, liked_threshold(low, high)),
     )
 
@@ -76,25 +70,3 @@ def build_model(matrix: RatingMatrix, factors: Factors, catalogue: Catalogue, se
 def _retyped(arrays: Any, *types: type) -> Any:
     named = zip(fields(arrays), types, strict=True)
     return replace(arrays, **{f.name: for_kernels(getattr(arrays, f.name), t) for f, t in named})
-
-
-def _flatten(part: Any, path: str) -> Iterator[tuple[str, np.ndarray]]:
-    if is_dataclass(part):
-        for field in fields(part):
-            yield from _flatten(getattr(part, field.name), f"{path}.{field.name}".lstrip("."))
-    elif isinstance(part, tuple):
-        yield path, np.frombuffer(json.dumps(part).encode(), np.uint8)
-    else:
-        yield path, np.asarray(part)
-
-
-def _assemble(kind: Any, path: str, arrays: Mapping[str, np.ndarray]) -> Any:
-    if isinstance(kind, type) and is_dataclass(kind):
-        hints = get_type_hints(kind).items()
-        return kind(
-            **{name: _assemble(k, f"{path}.{name}".lstrip("."), arrays) for name, k in hints}
-        )
-    array = arrays[path]
-    if get_origin(kind) is tuple:
-        return tuple(json.loads(array.tobytes()))
-    return float(array) if kind is float else for_kernels(array, array.dtype.type)

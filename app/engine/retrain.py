@@ -8,6 +8,7 @@ from app.engine.evaluation import acceptance, splits
 from app.engine.evaluation.holdout import timed_fit, try_lists, try_ratings
 from app.engine.evaluation.report import Report
 from app.engine.model import Model, build_model
+from app.engine.model_format import is_finite
 from app.engine.rating.trainers.base import OnEpoch
 from app.engine.rating.trainers.gradient.calibration import rescaled
 from app.engine.rating.trainers.registry import TRAINERS
@@ -45,7 +46,7 @@ def train(
     started = time.perf_counter()
     model = build_model(matrix, factors, catalogue, settings.seed)
     report = report.model_copy(update={"ranking_seconds": time.perf_counter() - started})
-    if not model.is_finite():
+    if not is_finite(model):
         report = report.model_copy(update={"rejection": acceptance.NOT_FINITE})
     return model, report
 

@@ -1,11 +1,9 @@
 """Predicted ratings, from ids to answers. All of it is read from memory."""
 
-import asyncio
-import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import repeat
-from typing import Any, Literal, TypeAlias, TypeVar, cast
+from itertools import pairwise, repeat, starmap
+from typing import Any, Literal, TypeAlias, cast
 
 import numpy as np
 from msgspec import defstruct
@@ -17,9 +15,8 @@ from app.services.float32 import as_float32, as_float32_list
 from app.services.replica.snapshot import Snapshot
 
 Source: TypeAlias = Literal["model", "fold_in", "content", "popular"]
-Result = TypeVar("Result")
 
-_TURN_SECONDS = 0.002
+FOLD_INS_IN_A_SLICE = 32
 
 
 class Prediction(TypedDict):
@@ -54,7 +51,7 @@ def predict(snapshot: Snapshot, user_id: str, movie_id: str, fallback: bool = Fa
         raise why_no_answer(snapshot, user_id, movie_id)
     movie = snapshot.catalogue.find(movie_id)
     try:
-        found = snapshot.recommender.predict(
+        found = snapshot.recommender.predictor.predict(
             snapshot.user_key(user_id), movie.key if movie else UNKNOWN, fallback
         )
     except (UnknownUser, UnknownMovie):
@@ -70,36 +67,35 @@ def predict(snapshot: Snapshot, user_id: str, movie_id: str, fallback: bool = Fa
     }
 
 
-async def predict_many(
+def predict_in_slices(
     snapshot: Snapshot, user_ids: Sequence[str], movie_ids: Sequence[str], fallback: bool = False
-) -> tuple[list[Any], Mapping[str, int]]:
-    """The items of `Predictions`, for msgspec to write, and how many have each source or code."""
+) -> Iterator[tuple[list[Any], Mapping[str, int]]]:
+    """The items of `Predictions`, for msgspec to write, and how many have each source or code.
+
+    They come in slices of a few milliseconds' work, between which the caller can see to others.
+    """
     if not (snapshot.recommender and snapshot.model):
         if len(snapshot.feedback):
             raise why_no_answer(snapshot)
         colds = map(_ColdItem, user_ids, movie_ids, repeat(UnknownUser.code))
-        return list(colds), {UnknownUser.code: len(user_ids)}
-    movie_keys = snapshot.catalogue.keys_of(movie_ids)
-    steps = snapshot.recommender.predict_in_steps(
-        snapshot.user_index.keys(user_ids), movie_keys, fallback
+        yield list(colds), {UnknownUser.code: len(user_ids)}
+        return
+    predictor, model = snapshot.recommender.predictor, repeat(snapshot.model.id)
+    user_keys, movie_keys = (
+        snapshot.user_index.keys(user_ids),
+        snapshot.catalogue.keys_of(movie_ids),
     )
-    found = await _in_turns(steps)
-    titles, sources = snapshot.catalogue.titles_of(movie_keys), found.sources.tolist()
-    numbers, model = map(as_float32_list, (found.ratings, found.stds)), repeat(snapshot.model.id)
-    items = list(map(_Item, user_ids, movie_ids, titles, *numbers, sources, model))
-    for at in np.flatnonzero(found.cold).tolist():
-        items[at] = _ColdItem(user_ids[at], movie_ids[at], sources[at])
-    return items, Counter(sources)
-
-
-async def _in_turns(steps: Iterator[Result | None]) -> Result:
-    """Share the event loop. In a thread, the steps would fight other requests for the GIL."""
-    turn_ends = time.perf_counter() + _TURN_SECONDS
-    while (result := next(steps)) is None:
-        if time.perf_counter() > turn_ends:
-            await asyncio.sleep(0)
-            turn_ends = time.perf_counter() + _TURN_SECONDS
-    return result
+    costly = np.flatnonzero(predictor.profiles.needs_fold_in(user_keys, movie_keys))
+    cuts = [0, *costly[FOLD_INS_IN_A_SLICE::FOLD_INS_IN_A_SLICE].tolist(), len(user_ids)]
+    for part in starmap(slice, pairwise(cuts)):
+        users, movies = user_ids[part], movie_ids[part]
+        found = predictor.predict_many(user_keys[part], movie_keys[part], fallback)
+        titles, sources = snapshot.catalogue.titles_of(movie_keys[part]), found.sources.tolist()
+        numbers = map(as_float32_list, (found.ratings, found.stds))
+        items = list(map(_Item, users, movies, titles, *numbers, sources, model))
+        for at in np.flatnonzero(found.cold).tolist():
+            items[at] = _ColdItem(users[at], movies[at], sources[at])
+        yield items, Counter(sources)
 
 
 def why_no_answer(

@@ -15,8 +15,6 @@ from numpy.typing import NDArray
 
 from app.errors import DamagedModel, InvalidRequest, Unavailable
 
-FORMAT_VERSION = 1
-
 
 class ModelFiles:
     def __init__(self, location: str, store_id: str) -> None:
@@ -36,7 +34,7 @@ class ModelFiles:
 
     def write(self, name: str, arrays: Mapping[str, Any], metadata: dict[str, Any]) -> str:
         """Save a model whole or not at all. Returns its checksum."""
-        described = text_array([json.dumps({"format_version": FORMAT_VERSION, **metadata})])
+        described = text_array([json.dumps(metadata)])
         path, partial = self._path(name), self._path(f"{name}.partial")
         with self._reaching():
             if self._is_local:
@@ -61,8 +59,6 @@ class ModelFiles:
                 raise DamagedModel(f"The model file {name} does not match its checksum.")
             file.seek(0)
             with np.load(file) as arrays:
-                if json.loads(arrays["metadata"].tobytes())["format_version"] > FORMAT_VERSION:
-                    raise Unavailable(f"The model file {name} was written by a newer Matinee.")
                 yield arrays
 
     def verify(self, name: str, checksum: str) -> None:
@@ -115,6 +111,11 @@ class ModelFiles:
 def text_array(lines: Iterable[str]) -> NDArray[np.uint8]:
     """Lines as UTF-8 bytes. In an array of strings, one long id would widen every other."""
     return np.frombuffer("\n".join(lines).encode(), np.uint8)
+
+
+def metadata_of(arrays: Mapping[str, NDArray[Any]]) -> dict[str, Any]:
+    metadata: dict[str, Any] = json.loads(arrays["metadata"].tobytes())
+    return metadata
 
 
 def _checksum(file: Any) -> str:

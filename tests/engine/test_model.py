@@ -7,7 +7,7 @@ import pytest
 from numba.extending import is_jitted
 
 from app.engine.data.current_feedback import CurrentFeedback
-from app.engine.model import Model
+from app.engine.model_format import FORMAT_VERSION, from_arrays, is_finite, to_arrays
 from app.engine.serving.query import ListQuery
 from app.engine.serving.recommender import Recommender
 from app.engine.serving.warm_up import warm_up
@@ -25,9 +25,9 @@ from tests.engine.cinema import (
 
 
 def test_a_model_answers_the_same_after_a_round_trip_through_npz(tmp_path):
-    np.savez(tmp_path / "model.npz", allow_pickle=False, **trained().model.to_arrays())
+    np.savez(tmp_path / "model.npz", allow_pickle=False, **to_arrays(trained().model))
     with np.load(tmp_path / "model.npz") as arrays:
-        model = Model.from_arrays(arrays)
+        model = from_arrays(arrays, FORMAT_VERSION)
     rows, query = [(NEW_USER, 1, 5), (0, NEW_MOVIE, 4)], ListQuery(200, explain=True)
     loaded = after(Recommender(model, CurrentFeedback(model.matrix), trained().catalogue), *rows)
     for user in 0, 1, NEW_USER:
@@ -36,8 +36,8 @@ def test_a_model_answers_the_same_after_a_round_trip_through_npz(tmp_path):
 
 def test_one_nan_makes_a_model_not_finite():
     model = trained().model
-    assert model.is_finite()
-    assert not replace(model, factors=replace(model.factors, mean=np.nan)).is_finite()
+    assert is_finite(model)
+    assert not is_finite(replace(model, factors=replace(model.factors, mean=np.nan)))
 
 
 @pytest.mark.parametrize(
@@ -51,7 +51,7 @@ def test_one_nan_makes_a_model_not_finite():
 )
 def test_degenerate_ratings_still_give_a_working_model(rows):
     recommender = recommender_of(ratings_of(*rows), catalogue_of(), jitter=0)
-    assert recommender.model.is_finite()
+    assert is_finite(recommender.model)
     recommender = after(recommender, (0, 9, 1), (8, 8, 5))
     listing = recommender.recommend(8, ListQuery(diversity=0.5, explain=True))
     assert set(keys_of(listing)) == {9} | {row[1] for row in rows}
@@ -67,9 +67,9 @@ def test_nothing_compiles_once_warmed_up():
 
     warm_up()
     before = compiled()
-    frozen = trained().model.to_arrays()
+    frozen = to_arrays(trained().model)
     frozen = {name: np.broadcast_to(array, array.shape) for name, array in frozen.items()}
-    model = Model.from_arrays(frozen)
+    model = from_arrays(frozen, FORMAT_VERSION)
     changes = Ratings(*map(np.array, ([NEW_USER, 0], [1, NEW_MOVIE], [5.0, 4.0], [9, 9])))
     recommender = Recommender(
         model, CurrentFeedback(model.matrix).with_changes(changes), catalogue_of()
@@ -79,15 +79,13 @@ def test_nothing_compiles_once_warmed_up():
         recommender.recommend_for([1, NEW_MOVIE], [4, 5], query)
         recommender.similar(NEW_MOVIE, query)
         recommender.popular(query, since=5)
-    recommender.predict(-1, -1, fallback=True)
-    recommender.predict_many([NEW_USER, -1], [NEW_MOVIE, -1], fallback=True)
+    recommender.predictor.predict(-1, -1, fallback=True)
+    recommender.predictor.predict_many([NEW_USER, -1], [NEW_MOVIE, -1], fallback=True)
     recommender.feedback.of_movie(1)
     next(recommender.top_lists(2))
     assert compiled() == before
 
 
 def test_serving_imports_neither_pandas_nor_sparse_matrices():
-    script = (
-        "import sys, app.engine.recommender; print({'pandas', 'scipy.sparse'} & {*sys.modules})"
-    )
+    script = "import sys, app.engine.serving.recommender; print({'pandas', 'scipy.sparse'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

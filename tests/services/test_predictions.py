@@ -1,26 +1,16 @@
-import asyncio
-
-from app.services import predictions
+from app.services.predictions import FOLD_INS_IN_A_SLICE, predict_in_slices
 from app.services.replica.follower import Replica
 from harness.servers import two_camps
 
 
-def test_other_requests_get_turns_while_a_batch_folds_users_in(api, monkeypatch):
+def test_a_batch_comes_in_slices_only_where_users_must_be_folded_in(api):
     api.rate(*two_camps())
     api.retrain(trainer="sgd")
-    users = [f"new{number}" for number in range(20)]
+    users = [f"new{number}" for number in range(2 * FOLD_INS_IN_A_SLICE + 1)]
     api.rate(*((user, "m1", 5) for user in users))
-    snapshot = Replica(api.store).snapshot
-    monkeypatch.setattr(predictions, "_TURN_SECONDS", -1)
+    snapshot, movies = Replica(api.store).snapshot, ["m2"] * len(users)
 
-    async def run():
-        batch = asyncio.create_task(predictions.predict_many(snapshot, users, ["m2"] * 20))
-        turns = 0
-        while not batch.done():
-            await asyncio.sleep(0)
-            turns += 1
-        return turns, batch.result()[1]
-
-    turns, outcomes = asyncio.run(run())
-    assert turns > len(users)
-    assert outcomes == {"fold_in": 20}
+    slices = list(predict_in_slices(snapshot, users, movies))
+    assert [counts["fold_in"] for _, counts in slices] == [FOLD_INS_IN_A_SLICE] * 2 + [1]
+    assert [item.user for items, _ in slices for item in items] == users
+    assert len(list(predict_in_slices(snapshot, ["u1"] * len(users), movies))) == 1

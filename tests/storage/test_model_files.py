@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from app.errors import DamagedModel, Unavailable
-from app.storage.model_files import FORMAT_VERSION, ModelFiles, text_array
+from app.storage.model_files import ModelFiles, text_array
 
 
 @pytest.fixture
@@ -19,7 +19,7 @@ def test_plain_numpy_opens_a_model_and_one_long_id_widens_no_other(files, tmp_pa
         assert arrays["user_ids"].tobytes().decode().split("\n") == ids
         assert arrays["user_ids"].nbytes < 5000
         metadata = json.loads(arrays["metadata"].tobytes())
-    assert metadata == {"format_version": FORMAT_VERSION, "id": 3}
+    assert metadata == {"id": 3}
 
 
 def test_a_torn_or_missing_file_is_damaged(files, tmp_path):

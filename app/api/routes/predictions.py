@@ -59,18 +59,16 @@ async def predict_many(
     """
     body = pairs.read(await whole_body(request))
     in_body = {} if body.fallback is msgspec.UNSET else {"fallback": body.fallback}
-    snapshot, fallback = (
-        runtime.replica.snapshot,
-        merged_options(query, in_body).get("fallback", False),
-    )
+    snapshot = runtime.replica.snapshot
+    fallback = merged_options(query, in_body).get("fallback", False)
     parts: list[bytes] = []
     outcomes = Counter[str]()
     for user_ids, movie_ids in pairs.id_columns(body.pairs, _PAIRS_AT_ONCE):
-        if len(body.pairs) > _PAIRS_AT_ONCE:
-            await asyncio.sleep(0)  # other requests get their turn
-        items, counts = await predictions.predict_many(snapshot, user_ids, movie_ids, fallback)
-        parts.append(msgspec.json.encode(items)[1:-1])  # without the brackets
-        outcomes.update(counts)
+        for items, counts in predictions.predict_in_slices(snapshot, user_ids, movie_ids, fallback):
+            parts.append(msgspec.json.encode(items)[1:-1])  # without the brackets
+            outcomes.update(counts)
+            # Other requests get their turn. In a thread, this work would fight them for the GIL.
+            await asyncio.sleep(0)
     for outcome, count in outcomes.items():
         metrics_of(request).count_answers(outcome, count)
     return Response(b'{"items":[%b]}' % b",".join(parts), media_type="application/json")

@@ -16,6 +16,8 @@ class RatingMatrix:
     Every user and every movie in it has at least one rating.
     """
 
+    STORED_AS = ("user_keys", "movie_keys", "starts", "movie_rows", "values", "times")
+
     user_keys: Ints  # int32 (users,), ascending
     movie_keys: Ints  # int32 (movies,), ascending
     starts: Ints  # int64 (users + 1,)

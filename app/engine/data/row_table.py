@@ -17,6 +17,10 @@ def look_up(table: Ints, keys: Ints) -> Ints:
     return table.take(np.minimum(keys, len(table) - 1))
 
 
+def look_up_one(table: Ints, key: int) -> int:
+    return table.item(key) if 0 <= key < len(table) else -1
+
+
 def padded(array: np.ndarray, size: int) -> np.ndarray:
     """A copy with `size` entries, cut short or filled up with zeros."""
     copy = np.empty(size, array.dtype)

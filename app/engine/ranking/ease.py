@@ -23,7 +23,7 @@ _NEAR_INPUT = 1.2
 _DROPOUT = 0.75  # a further penalty for each of a movie's ratings (Steck, 2020)
 _SCARCE = 100
 _LEAST_WIDTH, _MOST_WIDTH = 128, 256  # surer weights are worth keeping more of
-HEAD_RANK = 32  # the head has these weights, so half of the embedding is enough for it
+_BASE_RANK = 32  # the head has these weights, so half of the embedding is enough for it
 _MOST_PAIRS = 4e9  # past this, a sample of the users says as much as all
 _ROWS_AT_ONCE = 256
 
@@ -32,15 +32,18 @@ _ROWS_AT_ONCE = 256
 class EaseResidual:
     """What the embedding misses: the head's `i`th adds `weights[i]` to the head's `targets[i]`."""
 
+    STORED_AS = ("targets", "weights", "base_rank")
+
     targets: Ints  # uint16 (head, width)
     weights: Floats  # float32 (head, width)
+    base_rank: int  # how many of the embedding's directions the weights are added to
 
     @classmethod
     def fit(cls, matrix: RatingMatrix, head: Ints, embedding: Embedding) -> Self:
         """`head` holds movie rows."""
         weights = _regress(*_count_pairs(matrix, head, embedding))
         width = min(max(len(matrix) // len(head), _LEAST_WIDTH), _MOST_WIDTH, len(head))
-        vectors = embedding.vectors[head, :HEAD_RANK]
+        vectors = embedding.vectors[head, :_BASE_RANK]
         sources = vectors * embedding.scales[head, None]
         targets, kept = np.empty((len(head), width), np.uint16), []
         for first in range(0, len(head), _ROWS_AT_ONCE):
@@ -49,7 +52,7 @@ class EaseResidual:
             np.fill_diagonal(missed[:, rows], 0)
             targets[rows] = np.sort(np.argpartition(-np.abs(missed), width - 1)[:, :width])
             kept.append(np.take_along_axis(missed, targets[rows], axis=1))
-        return cls(targets, np.concatenate(kept))
+        return cls(targets, np.concatenate(kept), _BASE_RANK)
 
 
 def _regress(together: Floats, near: Floats) -> Floats:

@@ -13,8 +13,9 @@ import numpy as np
 
 from app.engine.data.matrix import RatingMatrix
 from app.engine.jit import kernel
-from app.engine.ranking.ease import HEAD_RANK, EaseResidual
-from app.engine.ranking.low_rank import Embedding, user_embedding
+from app.engine.linalg import user_embedding
+from app.engine.ranking.ease import EaseResidual
+from app.engine.ranking.low_rank import Embedding
 from app.engine.ranking.trends import Trends
 from app.records import Floats, Ints
 
@@ -42,6 +43,8 @@ class _Head(NamedTuple):
 
 @dataclass(frozen=True)
 class InterestModel:
+    STORED_AS = ("head", "embedding", "neighbours", "trends", "mean", "spread")
+
     head: Ints  # int32 movie rows, the most rated first
     embedding: Embedding
     neighbours: EaseResidual
@@ -83,7 +86,7 @@ class InterestModel:
         sources = embedding.vectors[rows] * (embedding.scales[rows] * (rows >= 0))[:, None]
         in_head = np.flatnonzero(head.places[targets] >= 0)
         embeddings = embeddings.copy()
-        embeddings[in_head, HEAD_RANK:] = 0
+        embeddings[in_head, self.neighbours.base_rank :] = 0
         pulls: Floats = np.einsum("tk,rk->tr", embeddings, sources)
         wanted = np.full(len(self.head), -1, np.int32)
         wanted[head.places[targets[in_head]]] = in_head
@@ -109,7 +112,9 @@ class InterestModel:
     def _head(self) -> _Head:
         places = np.full(len(self.embedding.vectors) + 1, -1, np.int32)
         places[self.head] = np.arange(len(self.head))
-        directions = np.ascontiguousarray(self.embedding.vectors[self.head, :HEAD_RANK].T)
+        directions = np.ascontiguousarray(
+            self.embedding.vectors[self.head, : self.neighbours.base_rank].T
+        )
         targets, weights, trends = self.neighbours.targets, self.neighbours.weights, self.trends
         return _Head(places, directions, targets, weights, trends.period_ends(), trends.shares)
 

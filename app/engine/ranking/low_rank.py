@@ -13,12 +13,13 @@ from typing import Any, Self
 import numpy as np
 
 from app.engine.data.matrix import RatingMatrix
-from app.engine.jit import all_cores, kernel
+from app.engine.jit import all_cores
+from app.engine.linalg import orthonormal, row_norms, subspace_iteration, user_embedding
 from app.records import Floats, Ints
 
 _RANK = 64
 _SPARE = 16  # extra directions, which make the leading ones converge sooner
-_PASSES = 4
+_STEPS = 3
 _PENALTY = 170  # added to a movie's number of ratings
 _USER_DAMPING = 0.3  # one rating among thousands says less than one among ten
 _BLOCK_USERS, _BLOCK_RATINGS = 50_000, 1_000_000
@@ -29,6 +30,8 @@ _MOST_RATERS = 64  # of a new movie; an even sample stands for the rest
 class Embedding:
     """Having rated movie `i` adds `scales[i] × vectors[i] · vectors[j]` to the interest in `j`."""
 
+    STORED_AS = ("vectors", "scales", "strengths", "user_scale")
+
     vectors: Floats  # float32 (movies, rank)
     scales: Floats  # float32 (movies,)
     strengths: Floats  # float32 (rank,) eigenvalues
@@ -36,16 +39,18 @@ class Embedding:
 
     @classmethod
     def fit(cls, matrix: RatingMatrix, seed: int) -> Self:
-        """By subspace iteration (Halko, Martinsson and Tropp, 2011), a block of users at a time."""
+        """By randomised SVD, a block of users at a time."""
         counts = matrix.user_counts()
         user_scale = len(matrix) / float(np.sum(counts ** (1 - _USER_DAMPING)))
         roots = np.sqrt(matrix.movie_counts() + _PENALTY, dtype=np.float32)[:, None]
         shape = (matrix.movies, min(_RANK + _SPARE, matrix.movies))
-        image: Floats = np.random.default_rng(seed).standard_normal(shape, np.float32)
-        for _ in range(_PASSES):
-            basis = _orthonormal(image)
-            image = _times_gram(matrix, basis / roots)
-            image *= user_scale / roots
+        start = orthonormal(np.random.default_rng(seed).standard_normal(shape, np.float32))
+
+        def multiply(columns: Floats) -> Floats:
+            return _times_gram(matrix, columns / roots) * (user_scale / roots)
+
+        basis = subspace_iteration(multiply, start, _STEPS)
+        image = multiply(basis)
         strengths, rotation = np.linalg.eigh(basis.T @ image)
         leading = np.argsort(-strengths)[:_RANK]
         leading = leading[strengths[leading] > 1e-4 * strengths.max()]
@@ -68,29 +73,13 @@ class Embedding:
         total = user_embedding(self.vectors, self.scales, matrix.movie_rows[at], weights)
         return total / self.strengths * (len(raters) / max(len(sample), 1))
 
+    @property
+    def arrays(self) -> tuple[Floats, Floats]:
+        return self.vectors, self.scales
+
     @cached_property
     def lengths(self) -> Floats:
-        return lengths_of(self.vectors)
-
-
-def lengths_of(vectors: Floats) -> Floats:
-    lengths: Floats = np.sqrt(np.einsum("mk,mk->m", vectors, vectors))
-    return lengths
-
-
-@kernel
-def user_embedding(vectors: Floats, scales: Floats, rows: Ints, weights: Floats) -> Floats:
-    """The vector whose product with a movie's is a history's interest in it. Skips rows of -1."""
-    taste = np.empty(vectors.shape[1], np.float32)
-    for k in range(len(taste)):
-        taste[k] = 0
-    for at in range(len(rows)):
-        row = rows[at]
-        if row >= 0:
-            weight = weights[at] * scales[row]
-            for k in range(len(taste)):
-                taste[k] += weight * vectors[row, k]
-    return taste
+        return row_norms(self.vectors)
 
 
 def user_blocks(matrix: RatingMatrix) -> Iterator[Ints]:
@@ -101,14 +90,6 @@ def user_blocks(matrix: RatingMatrix) -> Iterator[Ints]:
         last = min(last, first + _BLOCK_USERS)
         yield matrix.starts[first : last + 1]
         first = last
-
-
-def _orthonormal(columns: Floats) -> Floats:
-    """A basis of the same space, less any directions that are lost in rounding."""
-    squares, rotation = np.linalg.eigh((columns.T @ columns).astype(np.float64))
-    kept = squares > 1e-6 * squares.max()
-    basis: Floats = columns @ (rotation[:, kept] / np.sqrt(squares[kept])).astype(np.float32)
-    return basis
 
 
 def _times_gram(matrix: RatingMatrix, columns: Floats) -> Floats:

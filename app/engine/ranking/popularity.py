@@ -22,6 +22,8 @@ def liked_threshold(low: float, high: float) -> float:
 class Likes:
     """Movie row `m` was liked at `times[starts[m]:starts[m + 1]]`, in ascending order."""
 
+    STORED_AS = ("threshold", "starts", "times")
+
     threshold: float
     starts: Ints  # int64 (movies + 1,)
     times: Ints  # uint32 (likes,)

@@ -20,6 +20,8 @@ _HIT_RANK = 10  # no movie is lifted past the count of the one in this place
 
 @dataclass(frozen=True)
 class Trends:
+    STORED_AS = ("marks", "shares", "hit_count")
+
     marks: Ints  # uint32: the times that cut all ratings into equal parts
     shares: Floats  # float32 (periods, head) each movie's share of the ratings around a period
     hit_count: float

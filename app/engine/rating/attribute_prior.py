@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from app.engine.data.catalogue import genres_of
+from app.engine.linalg import ridge_regression
 from app.engine.rating.factors import FactorTable
 from app.records import Floats, Ints, Movie
 
@@ -17,14 +18,16 @@ _PENALTY = 20.0
 
 @dataclass(frozen=True)
 class AttributePrior:
-    """A ridge regression from a movie's features to its point (Gantner et al., 2010)."""
+    """A ridge regression from a movie's features to its factors (Gantner et al., 2010)."""
+
+    STORED_AS = ("features", "intercept", "effects")
 
     features: tuple[str, ...]
     intercept: Floats  # float64 (1 + rank,)
     effects: Floats  # float64 (features, 1 + rank)
 
     @classmethod
-    def fit(cls, movies: list[Movie | None], side: FactorTable, counts: Ints) -> Self:
+    def fit(cls, movies: list[Movie | None], table: FactorTable, counts: Ints) -> Self:
         from scipy import sparse
 
         described = [_features(movie) for movie in movies]
@@ -33,20 +36,17 @@ class AttributePrior:
         rows = [[0, *(columns[name] for name in names if name in columns)] for names in described]
         starts = np.cumsum([0, *map(len, rows)])
         design = sparse.csr_array((np.ones(starts[-1]), np.concatenate(rows), starts))
-        weights = np.sqrt(counts)  # a much-rated movie's point is surer, and matters more often
-        weighted = design.T @ sparse.diags_array(weights / weights.mean())
-        penalty = np.diag([0.0] + [_PENALTY] * len(columns))
-        points = np.column_stack([side.biases, side.vectors])
-        solution = np.linalg.solve((weighted @ design).toarray() + penalty, weighted @ points)
+        weights = np.sqrt(counts)  # a much-rated movie's factors are surer, and matter more often
+        solution = ridge_regression(design, table.parameters(), weights / weights.mean(), _PENALTY)
         return cls(tuple(columns), solution[0], solution[1:])
 
-    def point(self, movie: Movie | None) -> Floats:
+    def mean(self, movie: Movie | None) -> Floats:
         """The bias and vector to expect, float64 (1 + rank,)."""
-        point = self.intercept.copy()
+        mean = self.intercept.copy()
         for name in _features(movie):
             if name in self._effects:
-                point += self._effects[name]
-        return point
+                mean += self._effects[name]
+        return mean
 
     @cached_property
     def _effects(self) -> dict[str, Floats]:

@@ -12,19 +12,27 @@ from app.records import Floats, Ints
 class FactorTable:
     """What was learnt of each user, or of each movie. All float32, in the units of the ratings."""
 
+    STORED_AS = ("biases", "vectors", "noise", "variance")
+
     biases: Floats  # (rows,)
     vectors: Floats  # (rows, rank)
     noise: Floats  # (rows,) a rating's variance around its truth is user noise × movie noise
-    variance: Floats  # (rows,) what doubt about this row adds to the variance of a prediction
+    variance: Floats  # (rows,) what uncertainty about this row adds to the variance of a prediction
 
     def take(self, rows: Ints) -> "FactorTable":
         """A copy of these rows. A row of -1 is the last, for the caller to overwrite."""
         columns = self.biases, self.vectors, self.noise, self.variance
         return FactorTable(*(column.take(rows, axis=0) for column in columns))
 
+    def parameters(self, rows: Ints | slice = slice(None)) -> Floats:
+        """The bias and then the vector of each of these rows, (rows, 1 + rank)."""
+        return np.column_stack([self.biases[rows], self.vectors[rows]])
+
 
 @dataclass(frozen=True)
 class Factors:
+    STORED_AS = ("mean", "low", "high", "users", "movies")
+
     mean: float
     low: float  # the range seen in training, which predictions keep to
     high: float

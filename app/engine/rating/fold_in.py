@@ -1,7 +1,7 @@
-"""Placing a user, or a movie, from their ratings while the other side stays fixed.
+"""Fold-in: solving for one user's factors, or one movie's, while the other side stays fixed.
 
-A *point* is a bias followed by a vector. With the trained points as a Gaussian prior, the most
-likely point given some ratings is one ridge regression (Salakhutdinov and Mnih, 2008).
+Its *parameters* are a bias followed by a vector. With the trained rows as a Gaussian prior, the
+most likely parameters given some ratings are one ridge regression (Salakhutdinov and Mnih, 2008).
 """
 
 from dataclasses import dataclass
@@ -26,69 +26,80 @@ class FactorRow(NamedTuple):
     variance: float
 
     @classmethod
-    def at(cls, side: FactorTable, row: int) -> Self:
-        bias, noise, variance = side.biases.item(row), side.noise.item(row), side.variance.item(row)
-        return cls(bias, side.vectors[row], noise, variance)
+    def at(cls, table: FactorTable, row: int) -> Self:
+        bias, noise, variance = (
+            table.biases.item(row),
+            table.noise.item(row),
+            table.variance.item(row),
+        )
+        return cls(bias, table.vectors[row], noise, variance)
 
     @classmethod
-    def of(cls, point: Floats, noise: float, variance: float) -> Self:
+    def of(cls, parameters: Floats, noise: float, variance: float) -> Self:
         """Rounded to float32, so that it predicts the same once it is stored in a `FactorTable`."""
-        point = point.astype(np.float32)
-        return cls(point.item(0), point[1:], float(np.float32(noise)), float(np.float32(variance)))
+        parameters = parameters.astype(np.float32)
+        return cls(
+            parameters.item(0),
+            parameters[1:],
+            float(np.float32(noise)),
+            float(np.float32(variance)),
+        )
 
-    def store(self, side: FactorTable, rows: int | Ints) -> None:
-        side.biases[rows], side.vectors[rows], side.noise[rows], side.variance[rows] = self
+    def store(self, table: FactorTable, rows: int | Ints) -> None:
+        table.biases[rows], table.vectors[rows], table.noise[rows], table.variance[rows] = self
 
 
 @dataclass(frozen=True)
 class FoldInPrior:
     """What to expect of a user, or a movie, before any rating."""
 
+    STORED_AS = ("mean", "precision", "noise", "counts", "variances")
+
     mean: Floats  # float64 (1 + rank,)
     precision: Floats  # float64 (1 + rank, 1 + rank)
     noise: float
     counts: Floats  # ascending numbers of ratings, from 0
-    variances: Floats  # the doubt that is left after each
+    variances: Floats  # the variance that is left after each
 
     @classmethod
-    def of(cls, side: FactorTable, counts: Ints, other: FactorTable, other_counts: Ints) -> Self:
-        points, weights = _sample(side, counts)
-        mean = weights @ points
-        covariance = (points - mean).T * weights @ (points - mean)
+    def of(cls, table: FactorTable, counts: Ints, other: FactorTable, other_counts: Ints) -> Self:
+        parameters, weights = _sample(table, counts)
+        mean = weights @ parameters
+        covariance = (parameters - mean).T * weights @ (parameters - mean)
         partners, shares = _sample(other, other_counts)
         partners[:, 0] = 1
-        doubt = np.sum(covariance * (partners.T * shares @ partners))
-        # A direction in which no trained point varies stays all but fixed.
+        prior_variance = np.sum(covariance * (partners.T * shares @ partners))
+        # A direction in which no trained row varies stays all but fixed.
         covariance += np.eye(len(mean)) * (1e-4 * covariance.diagonal().mean() + 1e-12)
         octaves = np.log2(counts).astype(np.intp)
         sizes = np.bincount(octaves)
         typical_counts, variances = (
             np.bincount(octaves, column)[sizes > 0] / sizes[sizes > 0]
-            for column in (counts, side.variance)
+            for column in (counts, table.variance)
         )
         return cls(
             mean=mean,
             precision=np.linalg.inv(covariance),
-            noise=float(side.noise.mean(dtype=np.float64)),
+            noise=float(table.noise.mean(dtype=np.float64)),
             counts=np.append(0.0, typical_counts),
-            variances=np.append(max(doubt, variances.max()), variances),
+            variances=np.append(max(prior_variance, variances.max()), variances),
         )
 
     def variance(self, count: int) -> float:
         return float(np.interp(count, self.counts, self.variances))
 
 
-def trust(counts: Ints) -> Floats:
-    """Up to 1. A point that was learnt from few ratings is shrunk, so it says less of the truth."""
+def confidence(counts: Ints) -> Floats:
+    """Up to 1. A row that was learnt from few ratings is shrunk, so it is a poorer example."""
     return np.minimum(counts / _WELL_KNOWN, 1.0)
 
 
-def _sample(side: FactorTable, counts: Ints) -> tuple[Floats, Floats]:
-    """Some of the trained points, float64, and weights for them that sum to 1."""
+def _sample(table: FactorTable, counts: Ints) -> tuple[Floats, Floats]:
+    """Some of the trained parameters, float64, and weights for them that sum to 1."""
     some = slice(None, None, len(counts) // _SAMPLE + 1)
-    weights = trust(counts[some])
-    points = np.column_stack([side.biases[some], side.vectors[some]]).astype(np.float64)
-    return points, weights / weights.sum()
+    weights = confidence(counts[some])
+    parameters = table.parameters(some).astype(np.float64)
+    return parameters, weights / weights.sum()
 
 
 def solve(
@@ -100,14 +111,14 @@ def solve(
     rows: Ints,
     deviations: Floats,
 ) -> Floats:
-    """The most likely point, float64, for ratings that are `deviations` from the global mean.
+    """The most likely parameters, float64, for ratings that are `deviations` from the global mean.
 
-    `start` is the point expected without them. `rows` are their partners among `others`; -1 is a
+    `start` is what is expected without them. `rows` are their partners among `others`; -1 is a
     partner that the model has not met, who counts as typical but uncertain.
     """
-    stranger = (other_prior.mean, other_prior.noise, other_prior.variances.item(0))
+    unknown = (other_prior.mean, other_prior.noise, other_prior.variances.item(0))
     partners = (others.biases, others.vectors, others.noise, others.variance)
-    return _ridge(start, prior.precision, noise, partners, stranger, rows, deviations)
+    return _ridge(start, prior.precision, noise, partners, unknown, rows, deviations)
 
 
 @kernel
@@ -116,13 +127,13 @@ def _ridge(
     precision: Floats,
     noise: float,
     partners: tuple[Floats, Floats, Floats, Floats],
-    stranger: tuple[Floats, float, float],
+    unknown: tuple[Floats, float, float],
     rows: Ints,
     deviations: Floats,
 ) -> Floats:
     """start + (precision + Σ x xᵀ / s²)⁻¹ Σ x · error / s², where x is 1 and a partner's vector."""
     biases, vectors, noises, variances = partners
-    typical, typical_noise, typical_variance = stranger
+    typical, typical_noise, typical_variance = unknown
     size = len(start)
     # The errors ride along as a last row, so that factorising also substitutes forwards.
     design = np.empty((size + 1, len(rows)), np.float32)
@@ -155,10 +166,10 @@ def _ridge(
             else:
                 lower[i, j] = total / lower[j, j]
 
-    point: Floats = lower[size]
+    parameters: Floats = lower[size]
     for i in range(size - 1, -1, -1):
-        point[i] /= lower[i, i]
+        parameters[i] /= lower[i, i]
         for k in range(i):
-            point[k] -= lower[i, k] * point[i]
-        point[i] += start[i]
-    return point
+            parameters[k] -= lower[i, k] * parameters[i]
+        parameters[i] += start[i]
+    return parameters

@@ -8,8 +8,8 @@ import numpy as np
 from app.engine.data.catalogue import Catalogue
 from app.engine.data.current_feedback import CurrentFeedback
 from app.engine.data.row_table import look_up, padded, row_table
+from app.engine.linalg import row_norms
 from app.engine.model import Model
-from app.engine.ranking.low_rank import lengths_of
 from app.engine.rating.factors import FactorTable
 from app.engine.rating.fold_in import FactorRow, solve
 from app.engine.serving.top_k import ItemTable
@@ -23,7 +23,7 @@ class NewItems:
     """Each is folded in from its own ratings and entry alone, so a write redoes only its movie."""
 
     table: Ints  # the row of each key
-    side: FactorTable
+    factors: FactorTable
     shelf: ItemTable
     checksums: Ints  # of what each row was made from
     waiting: Ints  # ascending keys of movies whose rows are missing or out of date
@@ -31,9 +31,9 @@ class NewItems:
     @classmethod
     def none(cls, model: Model) -> Self:
         keys = np.empty(0, np.int32)
-        side = model.factors.movies.take(keys)
-        embeddings = model.interest_model.embedding.vectors[:0]
-        return cls._of(keys, side, embeddings, np.empty(0, np.int64), keys)
+        factors = model.factors.movies.take(keys)
+        embeddings = model.interest.embedding.vectors[:0]
+        return cls._of(keys, factors, embeddings, np.empty(0, np.int64), keys)
 
     def updated(
         self, model: Model, feedback: CurrentFeedback, catalogue: Catalogue, most: int | None = None
@@ -54,24 +54,24 @@ class NewItems:
             kept = stale | (rows >= 0)
             keys, rows, checksums, stale = keys[kept], rows[kept], checksums[kept], stale[kept]
         if len(self.checksums):
-            side, embeddings = self.side.take(rows), self.shelf.embeddings[rows]
+            factors, embeddings = self.factors.take(rows), self.shelf.embeddings[rows]
         else:  # any rows will do, since all are about to be written
-            side = model.factors.movies.take(rows)
-            embeddings = model.interest_model.embedding.vectors[rows]
+            factors = model.factors.movies.take(rows)
+            embeddings = model.interest.embedding.vectors[rows]
         for row in np.flatnonzero(stale).tolist():
             key = keys.item(row)
             profile, embeddings[row] = fold_in_movie(model, feedback, key, catalogue.get(key))
-            profile.store(side, row)
-        return self._of(keys, side, embeddings, checksums, waiting)
+            profile.store(factors, row)
+        return self._of(keys, factors, embeddings, checksums, waiting)
 
     @classmethod
     def _of(
-        cls, keys: Ints, side: FactorTable, embeddings: Floats, checksums: Ints, waiting: Ints
+        cls, keys: Ints, factors: FactorTable, embeddings: Floats, checksums: Ints, waiting: Ints
     ) -> Self:
-        lengths = lengths_of(embeddings)
+        lengths = row_norms(embeddings)
         order = np.argsort(-lengths).astype(np.int32)
-        shelf = ItemTable(keys, side.biases, side.vectors, embeddings, lengths, order)
-        return cls(row_table(keys), side, shelf, checksums, waiting)
+        shelf = ItemTable(keys, factors.biases, factors.vectors, embeddings, lengths, order)
+        return cls(row_table(keys), factors, shelf, checksums, waiting)
 
 
 def fold_in_movie(
@@ -80,8 +80,8 @@ def fold_in_movie(
     ratings, prior = feedback.of_movie(key), model.movie_prior
     rows = feedback.user_rows(ratings.user_keys)
     some = slice(None, None, len(rows) // _MOST_RATINGS + 1)
-    point = solve(
-        model.content.point(movie),
+    parameters = solve(
+        model.attribute_prior.mean(movie),
         prior,
         prior.noise,
         model.factors.users,
@@ -89,5 +89,5 @@ def fold_in_movie(
         rows[some].copy(),
         ratings.values[some] - model.factors.mean,
     )
-    embedding = model.interest_model.place(model.matrix, rows, ratings.times)
-    return FactorRow.of(point, prior.noise, prior.variance(len(rows))), embedding
+    embedding = model.interest.place(model.matrix, rows, ratings.times)
+    return FactorRow.of(parameters, prior.noise, prior.variance(len(rows))), embedding

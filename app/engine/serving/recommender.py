@@ -1,6 +1,8 @@
 """Lists of movies: for a user, for a visitor, like a movie, and the best liked."""
 
-from collections.abc import Iterator, Sequence
+import copy
+from collections.abc import Iterator
+from typing import Self
 
 import numpy as np
 
@@ -12,9 +14,12 @@ from app.engine.model import Model
 from app.engine.rating.factors import predicted_ratings
 from app.engine.rating.fold_in import FactorRow
 from app.engine.serving import similar_items
+from app.engine.serving.candidates import allowed_movies, listable_movies
 from app.engine.serving.mmr import POOL, diversified
 from app.engine.serving.new_items import fold_in_movie
-from app.engine.serving.predictor import CONTENT, FOLD_IN, POPULAR, Predictor
+from app.engine.serving.new_users import fold_in_user
+from app.engine.serving.predictor import Predictor
+from app.engine.serving.profiles import CONTENT, FOLD_IN, POPULAR, Profiles
 from app.engine.serving.query import Item, Listing, ListQuery, TopLists
 from app.engine.serving.top_k import ItemTable, Scored, ScoreParameters, top_k, top_k_of_scores
 from app.errors import UnknownMovie
@@ -25,34 +30,46 @@ _STEEPNESS = 2.2  # of would-like, for each standard deviation of the ratings
 _NOW = np.iinfo(np.uint32).max
 
 
-class Recommender(Predictor):
+class Recommender:
     """Everything that one model answers. `feedback` must have grown from the model's matrix."""
 
     def __init__(self, model: Model, feedback: CurrentFeedback, catalogue: Catalogue) -> None:
-        super().__init__(model, feedback, catalogue)
-        movies, embedding = model.factors.movies, model.interest_model.embedding
+        self.model = model
+        self._follow(Profiles(model, feedback, catalogue))
+        movies, embedding = model.factors.movies, model.interest.embedding
         self._shelf = ItemTable(
             model.matrix.movie_keys,
             movies.biases,
             movies.vectors,
             embedding.vectors,
             embedding.lengths,
-            model.interest_model.order(),
+            model.interest.order(),
         )
         self._typical_ratings = np.zeros(len(model.movie_table), np.float32)  # by key
         self._typical_ratings[self._shelf.keys] = self._rate_all(self._shelf)
 
-    def _follow(
+    def updated(
         self, feedback: CurrentFeedback, catalogue: Catalogue, most: int | None = None
-    ) -> None:
-        super()._follow(feedback, catalogue, most)
-        counts = feedback.movie_counts()
-        self._listable: Mask = padded(catalogue.visible, len(counts)) & (counts > 0)
-        waiting = self._new_items.waiting
-        self._listable[waiting[look_up(self._new_items.table, waiting) < 0]] = False
+    ) -> Self:
+        """The same model with other ratings and movies. Only what they touch is redone.
+
+        With `most`, only so many new movies are placed; the rest join the lists in later updates.
+        """
+        after = copy.copy(self)
+        after._follow(self._profiles.updated(feedback, catalogue, most))
+        return after
+
+    @property
+    def is_behind(self) -> bool:
+        return len(self._new_items.waiting) > 0
+
+    def _follow(self, profiles: Profiles) -> None:
+        self._profiles, self.predictor = profiles, Predictor(profiles)
+        self.feedback, self.catalogue = profiles.feedback, profiles.catalogue
+        self._new_items, self._listable = profiles.new_items, listable_movies(profiles)
 
     def recommend(self, user_key: int, query: ListQuery) -> Listing:
-        user, source = self._user(user_key, query.fallback)
+        user, source = self._profiles.user(user_key, query.fallback)
         if source == POPULAR:
             return self.popular(query)
         return Listing(source, self._personal(user, self.feedback.of_user(user_key), query))
@@ -67,9 +84,8 @@ class Recommender(Predictor):
             if query.fallback:
                 return self.popular(query)
             raise UnknownMovie("none of these movies has ratings")
-        rows = look_up(self.model.movie_table, ratings.movie_keys)
         return Listing(
-            FOLD_IN, self._personal(self._fold_in(-1, rows, ratings.values), ratings, query)
+            FOLD_IN, self._personal(fold_in_user(self.model, -1, ratings), ratings, query)
         )
 
     def popular(self, query: ListQuery, since: int | None = None) -> Listing:
@@ -78,7 +94,7 @@ class Recommender(Predictor):
         return Listing(POPULAR, self._impersonal(likes, self._allowed(query), query))
 
     def similar(self, movie_key: int, query: ListQuery) -> Listing:
-        profile, source = self._movie(movie_key, query.fallback)
+        profile, source = self._profiles.movie(movie_key, query.fallback)
         if source == POPULAR:
             return self.popular(query)
         movie, counts = self.catalogue[movie_key], self.feedback.movie_counts()
@@ -103,7 +119,7 @@ class Recommender(Predictor):
         for start in range(0, len(everyone), step):
             keys = everyone[start : start + step]
             lists = [
-                self._best(self._user(key, False)[0], self.feedback.of_user(key), query, n)
+                self._best(self._profiles.user(key, False)[0], self.feedback.of_user(key), query, n)
                 for key in keys.tolist()
             ]
             sizes = np.array([len(scored.keys) for scored in lists])
@@ -115,7 +131,7 @@ class Recommender(Predictor):
         return self._explained(items, ratings) if query.explain and items else items
 
     def _best(self, user: FactorRow, ratings: Ratings, query: ListQuery, count: int) -> Scored:
-        factors, interest_model = self.model.factors, self.model.interest_model
+        factors, interest_model = self.model.factors, self.model.interest
         allowed, rated = self._allowed(query), ratings.movie_keys
         rows = look_up(self.model.movie_table, rated)
         head, taste = interest_model.interest(rows, ratings.values, ratings.times)
@@ -136,16 +152,7 @@ class Recommender(Predictor):
         return self._page(found.best(query.depth, self.catalogue.id_ranks), query)
 
     def _allowed(self, query: ListQuery) -> Mask:
-        """By key, and not to be written to. Its last entry is False, for any key that it lacks."""
-        allowed = self._listable
-        if len(query.genres):
-            in_genres = [self.catalogue.in_genre(genre) for genre in set(query.genres)]
-            allowed = allowed & _mask(np.concatenate(in_genres), len(allowed))
-        if query.candidates is not None:
-            allowed = allowed & _mask(query.candidates, len(allowed))
-        if len(query.exclude):
-            allowed = allowed & ~_mask(query.exclude, len(allowed))
-        return allowed
+        return allowed_movies(self._listable, self.catalogue, query)
 
     def _page(self, best: Scored, query: ListQuery) -> list[Item]:
         if query.diversity and len(best.keys):
@@ -157,9 +164,7 @@ class Recommender(Predictor):
     def _explained(self, items: list[Item], ratings: Ratings) -> list[Item]:
         table, keys = self.model.movie_table, np.array([item.movie.key for item in items])
         rated = look_up(table, ratings.movie_keys), ratings.values, ratings.times
-        pulls = self.model.interest_model.pulls(
-            *rated, look_up(table, keys), self._embeddings(keys)
-        )
+        pulls = self.model.interest.pulls(*rated, look_up(table, keys), self._embeddings(keys))
         reasons: list[list[tuple[Movie, float]]] = [[] for _ in items]
         for _ in range(_MOST_REASONS):
             for place, at in enumerate(pulls.argmax(axis=1).tolist()):
@@ -177,18 +182,12 @@ class Recommender(Predictor):
 
     def _rate_all(self, shelf: ItemTable) -> Floats:
         """What a typical user would give each movie, by row."""
-        user, factors = self._typical_user, self.model.factors
+        user, factors = self._profiles.typical_user, self.model.factors
         offsets = np.full(len(shelf.keys), factors.mean + user.bias)
         users = np.tile(user.vector, (len(offsets), 1))
         return predicted_ratings(
             offsets, factors.low, factors.high, users, shelf.biases, shelf.vectors
         )
-
-
-def _mask(keys: Sequence[int] | Ints, size: int) -> Mask:
-    mask = np.zeros(size, bool)
-    mask[np.minimum(np.asarray(keys, np.int64), size - 1)] = True
-    return mask
 
 
 def _joined(parts: list[Scored]) -> Scored:

@@ -10,6 +10,7 @@ from app.engine.data.current_feedback import CurrentFeedback
 from app.engine.data.id_index import IdIndex
 from app.engine.data.matrix import RatingMatrix
 from app.engine.model import Model
+from app.engine.model_format import from_arrays
 from app.engine.serving.warm_up import warm_up
 from app.errors import DamagedModel, Unavailable
 from app.logs import log
@@ -17,6 +18,7 @@ from app.services.memory import release_free_memory
 from app.services.replica.snapshot import LogPruned, Snapshot
 from app.services.store import Store
 from app.storage import bulk_read, models, movies, users
+from app.storage.model_files import metadata_of
 from app.storage.models import StoredModel
 
 POLL_SECONDS = 0.1
@@ -128,7 +130,7 @@ class Replica:
                 raise error.with_traceback(None)
         try:
             with self._store.files.open(stored.file, stored.checksum) as arrays:
-                return Model.from_arrays(arrays)
+                return from_arrays(arrays, metadata_of(arrays)["format_version"])
         except (DamagedModel, Unavailable) as error:
             self._failed = stored.id, time.monotonic(), error
             raise

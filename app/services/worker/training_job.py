@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from app.engine.data.catalogue import Catalogue
 from app.engine.data.matrix import RatingMatrix
+from app.engine.model_format import FORMAT_VERSION, to_arrays
 from app.engine.rating.trainers.settings import TrainSettings
 from app.engine.retrain import train
 from app.errors import MatineeError, NoRatings, Unavailable
@@ -72,8 +73,13 @@ class TrainingJob:
         self._report("saving", 0.99)
         described = report.model_dump(mode="json")
         name = self._store.files.name(self._job.id, str(self._job.lease))
-        arrays = {**model.to_arrays(), "user_ids": user_ids, "movie_ids": movie_ids}
-        metadata = {"id": self._job.id, "created_at": state.now, **described}
+        arrays = {**to_arrays(model), "user_ids": user_ids, "movie_ids": movie_ids}
+        metadata = {
+            "format_version": FORMAT_VERSION,
+            "id": self._job.id,
+            "created_at": state.now,
+            **described,
+        }
         checksum = self._store.files.write(name, arrays, metadata)
         status: models.Status = "rejected" if report.rejection else "accepted"
         return StoredModel(

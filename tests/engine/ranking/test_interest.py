@@ -44,7 +44,7 @@ def test_a_new_film_reaches_people_of_its_raters_taste(long_tail, retrained):
 
 def test_skipping_hopeless_movies_changes_no_list(long_tail):
     recommender = long_tail[1]
-    assert len(recommender.model.interest_model.head) < recommender.model.matrix.movies / 10
+    assert len(recommender.model.interest.head) < recommender.model.matrix.movies / 10
     for user in range(4):
         whole = recommender.recommend(user, ListQuery(LARGE)).items
         assert len(whole) == recommender.feedback.movies - recommender.feedback.user_count(user)
@@ -70,7 +70,7 @@ def test_the_trend_is_that_of_the_users_own_time():
     old = [(user, 0, 4, START + user) for user in range(100)]
     recent = [(user, 1, 4, NOW + user) for user in range(100, 200)]
     recommender = recommender_of(ratings_of(*old, *recent), catalogue_of(), jitter=0)
-    interest_model, unmet = recommender.model.interest_model, (np.int32([-1]), np.float32([4]))
+    interest_model, unmet = recommender.model.interest, (np.int32([-1]), np.float32([4]))
     for time, movie in (START, 0), (NOW + 500, 1):
         assert (
             interest_model.head[interest_model.interest(*unmet, np.uint32([time])).head.argmax()]
@@ -79,7 +79,7 @@ def test_the_trend_is_that_of_the_users_own_time():
 
 
 def test_reasons_add_up_to_the_interest_that_ratings_bring():
-    interest_model, own = trained().model.interest_model, trained().feedback.of_user(0)
+    interest_model, own = trained().model.interest, trained().feedback.of_user(0)
     rows, rest = trained().model.movie_table[own.movie_keys], (own.values, own.times)
     trend = interest_model.interest(np.full_like(rows, -1), *rest).head
     pulls = interest_model.pulls(

@@ -9,7 +9,9 @@ from tests.engine.cinema import DELETE, NEW_MOVIE, NEW_USER, UNRATED_MOVIE, afte
 
 def test_trained_pairs_get_the_trainers_own_prediction():
     model, rows = trained().model, np.arange(50)
-    found = trained().predict_many(model.matrix.user_keys[rows], model.matrix.movie_keys[rows])
+    found = trained().predictor.predict_many(
+        model.matrix.user_keys[rows], model.matrix.movie_keys[rows]
+    )
     assert found.ratings == pytest.approx(model.factors.predict(rows, rows), abs=1e-5)
     assert found.stds == pytest.approx(model.factors.std(rows, rows), abs=1e-5)
     assert set(found.sources) == {"model"}
@@ -26,10 +28,10 @@ def test_trained_pairs_get_the_trainers_own_prediction():
 )
 def test_cold_pairs_are_refused_unless_a_fallback_is_wanted(user, movie, error, source):
     with pytest.raises(error):
-        trained().predict(user, movie)
-    prediction = trained().predict(user, movie, fallback=True)
+        trained().predictor.predict(user, movie)
+    prediction = trained().predictor.predict(user, movie, fallback=True)
     assert prediction.source == source
-    assert prediction.std > trained().predict(0, 0).std
+    assert prediction.std > trained().predictor.predict(0, 0).std
 
 
 @pytest.mark.parametrize("fallback", [False, True])
@@ -37,39 +39,41 @@ def test_a_batch_equals_single_predictions_to_the_last_digit(fallback):
     recommender = after(trained(), (NEW_USER, 0, 5), (1, NEW_MOVIE, 2), (2, 0, 1))
     users, movies = [0, 1, 2, NEW_USER, NEW_USER + 1, -1], [0, 7, NEW_MOVIE, UNRATED_MOVIE, -1]
     pairs = [(user, movie) for user in users for movie in movies]
-    batch = recommender.predict_many(*np.array(pairs).T, fallback)
+    batch = recommender.predictor.predict_many(*np.array(pairs).T, fallback)
     for pair, rating, std, source, cold in zip(pairs, *batch, strict=True):
         if cold:
             with pytest.raises((UnknownUser, UnknownMovie)) as refusal:
-                recommender.predict(*pair, fallback)
+                recommender.predictor.predict(*pair, fallback)
             assert source == refusal.value.code
         else:
-            assert recommender.predict(*pair, fallback) == (rating, std, source)
-    assert len(recommender.predict_many([], []).ratings) == 0
+            assert recommender.predictor.predict(*pair, fallback) == (rating, std, source)
+    assert len(recommender.predictor.predict_many([], []).ratings) == 0
 
 
 def test_a_new_user_is_folded_in_and_grows_surer():
     first = after(trained(), (NEW_USER, 1, 5))
     later = after(first, *((NEW_USER, movie, 5 if movie % 4 == 1 else 2) for movie in range(12)))
-    own, other = later.predict(NEW_USER, 13), later.predict(NEW_USER, 14)
+    own, other = later.predictor.predict(NEW_USER, 13), later.predictor.predict(NEW_USER, 14)
     assert own.source == "fold_in"
     assert own.rating > other.rating + 1.5
-    assert own.std < first.predict(NEW_USER, 13).std
+    assert own.std < first.predictor.predict(NEW_USER, 13).std
 
 
 def test_a_new_movie_is_folded_in_from_its_raters_against_its_genre():
     rows = [(user, NEW_MOVIE, 5 if user % 4 == 1 else 1) for user in range(60)]
     recommender = after(trained(), *rows)
-    assert recommender.predict(101, NEW_MOVIE).source == "fold_in"
-    assert recommender.predict(101, NEW_MOVIE).rating > 4
-    assert recommender.predict(100, NEW_MOVIE).rating < 2.5
+    assert recommender.predictor.predict(101, NEW_MOVIE).source == "fold_in"
+    assert recommender.predictor.predict(101, NEW_MOVIE).rating > 4
+    assert recommender.predictor.predict(100, NEW_MOVIE).rating < 2.5
 
 
 def test_one_more_rating_as_expected_barely_moves_a_trained_user():
     movies = np.arange(100)
-    before = trained().predict_many(np.zeros(100), movies).ratings
+    before = trained().predictor.predict_many(np.zeros(100), movies).ratings
     unseen = np.setdiff1d(movies, trained().feedback.of_user(0).movie_keys)[0]
-    now = after(trained(), (0, unseen, before[unseen])).predict_many(np.zeros(100), movies)
+    now = after(trained(), (0, unseen, before[unseen])).predictor.predict_many(
+        np.zeros(100), movies
+    )
     assert set(now.sources) == {"fold_in"}
     assert np.abs(now.ratings - before).max() < 0.15
 
@@ -80,19 +84,21 @@ def test_deleting_the_last_rating_makes_a_user_or_movie_unknown():
     rows += [(user, 3, DELETE) for user in feedback.of_movie(3).user_keys]
     recommender = after(trained(), *rows)
     with pytest.raises(UnknownUser):
-        recommender.predict(0, 0)
+        recommender.predictor.predict(0, 0)
     with pytest.raises(UnknownMovie):
-        recommender.predict(1, 3)
+        recommender.predictor.predict(1, 3)
 
 
 def test_an_unrated_movie_is_predicted_from_its_genre():
-    fan, other = (trained().predict(user, UNRATED_MOVIE, True).rating for user in (1, 2))
+    fan, other = (trained().predictor.predict(user, UNRATED_MOVIE, True).rating for user in (1, 2))
     assert fan > other + 0.5
 
 
 def test_a_new_movie_follows_its_catalogue_entry():
     before = after(trained(), (0, NEW_MOVIE, 3))
     catalogue = before.catalogue.with_movies([Movie(NEW_MOVIE, str(NEW_MOVIE), None, ("horror",))])
-    updated = before.updated(before.feedback, catalogue).predict(1, NEW_MOVIE)
-    assert updated == Recommender(before.model, before.feedback, catalogue).predict(1, NEW_MOVIE)
-    assert updated.rating > before.predict(1, NEW_MOVIE).rating
+    updated = before.updated(before.feedback, catalogue).predictor.predict(1, NEW_MOVIE)
+    assert updated == Recommender(before.model, before.feedback, catalogue).predictor.predict(
+        1, NEW_MOVIE
+    )
+    assert updated.rating > before.predictor.predict(1, NEW_MOVIE).rating

@@ -82,7 +82,9 @@ def test_every_list_keeps_the_rules(ties, rows, hidden, user, movie, query):
         order = [(-item.score, -item.rating, item.movie.id) for item in whole.items]
         assert query.diversity or order == sorted(order)
     for item in recommender.recommend(user, query).items:
-        assert item.rating == recommender.predict(user, item.movie.key, fallback=True).rating
+        assert (
+            item.rating == recommender.predictor.predict(user, item.movie.key, fallback=True).rating
+        )
         assert query.sort == "score" or item.score == item.rating
 
 
@@ -92,7 +94,7 @@ def test_answers_depend_on_the_ratings_and_not_on_how_they_came(rows, random):
     stepwise = trained()
     for row in rows:
         stepwise = after(stepwise, row)
-        stepwise.predict(row[0], row[1], fallback=True)
+        stepwise.predictor.predict(row[0], row[1], fallback=True)
     final = list({row[:2]: row for row in rows}.values())
     random.shuffle(final)
     feedback = CurrentFeedback(stepwise.model.matrix).with_changes(ratings_of(*final))

@@ -4,6 +4,7 @@ from concurrent.futures import Executor
 
 import numpy as np
 
+from app.engine.linalg import row_norms, subspace_iteration
 from app.engine.rating.trainers.bayes.sparse_rows import SparseRows
 from app.records import Floats
 
@@ -21,8 +22,7 @@ def side_features(
     """Features of users and of movies, each float32 (rows, 2 + at most `width`).
 
     They are a constant, the log of the rating count, and then the row's place along the leading
-    singular vectors of the degree-scaled who-rated-what matrix, strongest first. Those are found
-    by subspace iteration (Halko, Martinsson and Tropp, 2011).
+    singular vectors of the degree-scaled who-rated-what matrix, strongest first.
     """
     user_scales, movie_scales = _scales(by_user), _scales(by_movie)
 
@@ -31,12 +31,12 @@ def side_features(
         sums *= scales
         return sums
 
-    movies = random.standard_normal((len(by_movie), width), np.float32)
-    for _ in range(_POWER_STEPS):
-        movies = across(
-            by_movie, movie_scales, across(by_user, user_scales**2, movie_scales * movies)
-        )
-        movies = _orthonormal(movies)
+    def multiply(movies: Floats) -> Floats:
+        users = across(by_user, user_scales**2, movie_scales * movies)
+        return across(by_movie, movie_scales, users)
+
+    start = random.standard_normal((len(by_movie), width), np.float32)
+    movies = subspace_iteration(multiply, start, _POWER_STEPS)
     users = across(by_user, user_scales, movie_scales * movies)
     movies = across(by_movie, movie_scales, user_scales * users) / np.linalg.norm(users, axis=0)
     return _features(by_user, users), _features(by_movie, movies)
@@ -53,19 +53,11 @@ def _scales(ratings: SparseRows) -> Floats:
     return scales
 
 
-def _orthonormal(table: Floats) -> Floats:
-    """The left singular vectors of a tall table, strongest first, without the empty ones."""
-    table = table.astype(np.float64)
-    squares, directions = np.linalg.eigh(table.T @ table)
-    kept = np.flatnonzero(squares > 1e-10 * squares[-1])[::-1]
-    return np.asarray(table @ (directions[:, kept] / np.sqrt(squares[kept])), np.float32)
-
-
 def _features(ratings: SparseRows, places: Floats) -> Floats:
     features = np.ones((len(ratings), 2 + places.shape[1]), np.float32)
     features[:, 1] = np.log(ratings.counts())
     # A place grows with the row's count. Halfway to unit length predicts better than either end.
-    lengths = np.sqrt(np.einsum("ij,ij->i", places, places))
+    lengths = row_norms(places)
     np.divide(places, np.sqrt(lengths[:, None] + 1e-20), out=features[:, 2:])
     for group in features[:, 1:2], features[:, 2:]:
         size = _root_mean_square(group)

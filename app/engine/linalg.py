@@ -1,0 +1,60 @@
+"""The linear algebra that several parts of a model share."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from app.engine.jit import kernel
+from app.records import Floats, Ints
+
+
+def subspace_iteration(multiply: Callable[[Floats], Floats], start: Floats, steps: int) -> Floats:
+    """An orthonormal basis near the leading eigenvectors of a symmetric matrix, strongest first.
+
+    This is the core of the randomised SVD (Halko, Martinsson and Tropp, 2011). `multiply` applies
+    the matrix to some columns, and `start` holds random ones.
+    """
+    basis = start
+    for _ in range(steps):
+        basis = orthonormal(multiply(basis))
+    return basis
+
+
+def orthonormal(table: Floats) -> Floats:
+    """The left singular vectors of a tall table, strongest first, without the empty ones."""
+    table = table.astype(np.float64)
+    squares, directions = np.linalg.eigh(table.T @ table)
+    kept = np.flatnonzero(squares > 1e-10 * squares[-1])[::-1]
+    return np.asarray(table @ (directions[:, kept] / np.sqrt(squares[kept])), np.float32)
+
+
+def ridge_regression(design: Any, targets: Floats, weights: Floats, penalty: float) -> Floats:
+    """Weighted least squares with an L2 penalty, float64 (features, targets).
+
+    `design` (samples, features) is dense or sparse. Its first column holds ones, and the
+    intercept that this gives is not penalised.
+    """
+    weighted = design.T * weights
+    penalties = np.diag([0.0] + [penalty] * (design.shape[1] - 1))
+    return np.linalg.solve(weighted @ design + penalties, weighted @ targets)
+
+
+def row_norms(vectors: Floats) -> Floats:
+    norms: Floats = np.sqrt(np.einsum("mk,mk->m", vectors, vectors))
+    return norms
+
+
+@kernel
+def user_embedding(vectors: Floats, scales: Floats, rows: Ints, weights: Floats) -> Floats:
+    """The sum of `weights × scales[rows] × vectors[rows]`, without any row of -1."""
+    total = np.empty(vectors.shape[1], np.float32)
+    for k in range(len(total)):
+        total[k] = 0
+    for at in range(len(rows)):
+        row = rows[at]
+        if row >= 0:
+            weight = weights[at] * scales[row]
+            for k in range(len(total)):
+                total[k] += weight * vectors[row, k]
+    return total
