@@ -1,11 +1,13 @@
-"""What counts as an id, a rating and a time, whichever way it comes in."""
+"""What counts as an id, a rating, an event and a time, whichever way it comes in."""
 
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 MAX_ID_LENGTH = 128
 MAX_TITLE_LENGTH = 1_000
 MAX_GENRES = 64
 MAX_GENRE_LENGTH = 128
+MAX_COUNT = 1_000_000  # of one event
 
 # These read the same in Pydantic, Arrow and JSON Schema.
 ID_PATTERN = r"^[^\x00-\x1f\x7f-\x9f]*$"
@@ -14,6 +16,9 @@ TEXT_PATTERN = r"^[^\x00]*$"
 # Timestamps are epoch seconds, from zero to this far past the present.
 MAX_SECONDS_AHEAD = 86_400
 NO_TIMESTAMP = -1
+
+# Each is the name of a `Kind`, in lower case.
+EventType: TypeAlias = Literal["view", "save", "play", "purchase", "like", "dismiss"]
 
 
 def canonical_movie_id(movie_id: str) -> str:

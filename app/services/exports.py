@@ -61,7 +61,7 @@ def _list_batch(store: Store, lists: "TopLists", by_key: pa.RecordBatch) -> pa.R
 
 def _rating_batches(transaction: Transaction) -> Iterator[pa.RecordBatch]:
     movie_ids = pa.array(movies.all_ids(transaction), pa.string())
-    for page in bulk_read.pages(transaction):
+    for page in bulk_read.rating_pages(transaction):
         user_keys, positions = np.unique(page.user_keys, return_inverse=True)
         user_ids = pa.array(users.ids_of(transaction, user_keys), pa.string())
         columns = user_ids.take(positions), movie_ids.take(page.movie_keys), page.values, page.times

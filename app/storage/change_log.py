@@ -1,12 +1,14 @@
-"""The log of changes to ratings, from which a process brings what it holds up to date."""
+"""The log of changes to ratings and events, from which a process keeps its copy up to date."""
 
 import numpy as np
 from sqlalchemy import bindparam, delete, select
 
-from app.records import Ratings
+from app.records import Feedback
 from app.storage.database import Transaction
 from app.storage.schema import changes
 
+# The top four bits of `movie` hold the kind, and so are zero for a rating.
+_KIND_SHIFT = 28
 _FIELDS = {"user": "<i4", "movie": "<i4", "value": "<f4", "time": "<u4"}
 _RECORD = np.dtype(list(_FIELDS.items()))
 _SINCE = (
@@ -18,14 +20,16 @@ _STREAMED = _SINCE.execution_options(yield_per=64)
 _PRUNED_AT_ONCE = 1_000_000
 
 
-def append(transaction: Transaction, changed: Ratings) -> None:
+def append(transaction: Transaction, changed: Feedback) -> None:
     if len(changed):
         transaction.state.position += len(changed)
-        packed = np.rec.fromarrays(changed.columns(), dtype=_RECORD).tobytes()
+        movies = changed.kinds.astype(np.int32) << _KIND_SHIFT | changed.movie_keys
+        columns = changed.user_keys, movies, changed.values, changed.times
+        packed = np.rec.fromarrays(columns, dtype=_RECORD).tobytes()
         transaction.insert(changes, [transaction.state.position], [packed])
 
 
-def since(transaction: Transaction, position: int) -> Ratings:
+def since(transaction: Transaction, position: int) -> Feedback:
     """The changes after `position`, in commit order. It must not be before the pruned position."""
     count = transaction.state.position - position
     columns = [np.empty(count, kind) for kind in _FIELDS.values()]
@@ -38,7 +42,10 @@ def since(transaction: Transaction, position: int) -> Ratings:
         filled += len(records)
     if filled != count:
         raise LookupError(f"the change log has {filled} of the {count} changes since {position}")
-    return Ratings(*columns)
+    user_keys, movies, values, times = columns
+    kinds = (movies >> _KIND_SHIFT).astype(np.uint8)
+    movies &= 2**_KIND_SHIFT - 1
+    return Feedback(user_keys, movies, values, times, kinds)
 
 
 def prune_towards(transaction: Transaction, position: int) -> None:

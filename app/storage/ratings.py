@@ -1,5 +1,6 @@
 """Storing, deleting and looking up ratings."""
 
+from dataclasses import replace
 from functools import cache
 from itertools import starmap
 from typing import NamedTuple
@@ -7,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from sqlalchemy import Executable, Integer, bindparam, delete, func, literal_column, select
 
-from app.records import Ints, Mask, Ratings, unpack_pairs, winners
+from app.records import Feedback, Ints, Mask, Ratings, unpack_pairs, winners
 from app.rules import NO_TIMESTAMP, Scale
 from app.storage import change_log
 from app.storage.database import Transaction
@@ -15,9 +16,10 @@ from app.storage.dialects import Dialect
 from app.storage.schema import movies, ratings, users
 
 _MOVIE_BITS = 0xFFFFFFFF
+_ROW = np.dtype([("pair", "i8"), ("rating", "f8"), ("timestamp", "i8")])
 _PAIR = ratings.c.pair
 _IN_SPAN = _PAIR.between(bindparam("first"), bindparam("last"))
-_DELETE_SPAN = delete(ratings).where(_IN_SPAN).returning(_PAIR)
+_DELETE_SPAN = delete(ratings).where(_IN_SPAN).returning(ratings)
 _USER_ID = select(users.c.id).where(users.c.key == _PAIR.op(">>")(literal_column("32", Integer)))
 _MOVIE_ID = select(movies.c.id).where(movies.c.key == _PAIR.op("&")(_MOVIE_BITS))
 _NAMED = select(
@@ -57,7 +59,7 @@ def put(transaction: Transaction, given: Ratings, first_new_user_key: int) -> Ma
         statement = _delete_pairs(transaction.dialect)
         transaction.execute(statement, transaction.listing(replaced.tolist()))
     transaction.insert(ratings, pairs[won].tolist(), new.values.tolist(), times.tolist())
-    change_log.append(transaction, Ratings(new.user_keys, new.movie_keys, new.values, times))
+    change_log.append(transaction, Feedback.of(replace(new, times=times)))
     transaction.state.ratings += len(new) - len(replaced)
 
     stands = np.zeros(len(given), bool)
@@ -65,13 +67,14 @@ def put(transaction: Transaction, given: Ratings, first_new_user_key: int) -> Ma
     return stands
 
 
-def remove(transaction: Transaction, user_key: int, movie_key: int | None = None) -> None:
-    """Delete one rating, or all of a user's."""
+def remove(transaction: Transaction, user_key: int, movie_key: int | None = None) -> Ratings:
+    """Delete one rating, or all of a user's. Returns them."""
     deleted = transaction.execute(_DELETE_SPAN, _span(user_key, movie_key))
-    pairs = np.array(deleted.scalars().all(), np.int64)
-    gone = Ratings(*unpack_pairs(pairs), np.full(len(pairs), np.nan), np.zeros_like(pairs))
-    change_log.append(transaction, gone)
-    transaction.state.ratings -= len(pairs)
+    rows = np.array([*map(tuple, deleted.all())], _ROW)
+    gone = Ratings(*unpack_pairs(rows["pair"]), rows["rating"], rows["timestamp"])
+    change_log.append(transaction, Feedback.of(replace(gone, values=np.full(len(gone), np.nan))))
+    transaction.state.ratings -= len(gone)
+    return gone
 
 
 def page(

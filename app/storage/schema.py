@@ -13,7 +13,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0001"
+REVISION = "0002"
 
 # In SQLite, a primary key declared INTEGER is the 64-bit row id itself, with no second index.
 _RowId = BigInteger().with_variant(Integer(), "sqlite")
@@ -28,6 +28,7 @@ state = Table(
     Column("store_id", Text, primary_key=True),
     Column("version", BigInteger, nullable=False),
     Column("ratings", BigInteger, nullable=False),
+    Column("events", BigInteger, nullable=False, server_default="0"),
     Column("position", BigInteger, nullable=False),
     Column("pruned_position", BigInteger, nullable=False),
     Column("last_user_key", Integer, nullable=False),
@@ -73,7 +74,17 @@ ratings = Table(
     Column("timestamp", BigInteger, nullable=False),
 )
 
-# What each transaction did to `ratings`, packed, for processes that follow along.
+# `series` is user key × 2³² + movie key × 16 + kind. Here too the key is the only index.
+events = Table(
+    "events",
+    metadata,
+    Column("series", BigInteger, primary_key=True),
+    Column("timestamp", BigInteger, primary_key=True),
+    Column("count", Integer, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+# What each transaction did to `ratings` and `events`, packed, for processes that follow along.
 changes = Table(
     "changes",
     metadata,

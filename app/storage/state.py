@@ -13,7 +13,8 @@ class State:
     store_id: str  # random; keeps apart the model files of stores that share a folder
     version: int  # counts writing transactions
     ratings: int
-    position: int  # counts changes to ratings, and so marks a place in the change log
+    events: int
+    position: int  # counts changes to both, and so marks a place in the change log
     pruned_position: int  # the log has been dropped up to here
     last_user_key: int
     last_movie_key: int
@@ -32,6 +33,10 @@ class State:
     @property
     def live_imports(self) -> dict[str, float]:
         return {name: until for name, until in self.imports.items() if until > self.now}
+
+    @property
+    def feedback(self) -> int:
+        return self.ratings + self.events
 
     @property
     def scale(self) -> Scale:

@@ -14,12 +14,12 @@ def put(store, *rows):
 
 
 def rows_of(found):
-    return list(zip(*(column.tolist() for column in found.columns()), strict=True))
+    return list(zip(*(column.tolist() for column in found.columns()[:4]), strict=True))
 
 
 def stored(store):
     with store.database.read() as transaction:
-        return rows_of(Ratings.join(list(bulk_read.pages(transaction))))
+        return rows_of(Ratings.join(list(bulk_read.rating_pages(transaction))))
 
 
 def test_the_newer_rating_wins_and_a_tie_goes_to_the_later_arrival(store):

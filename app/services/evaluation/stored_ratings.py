@@ -10,7 +10,7 @@ def stored_ratings(settings: Settings) -> tuple[Ratings, dict[int, str], list[Mo
     """The ratings, the user ids by key, and the movies."""
     with Store(settings) as store, store.database.read() as transaction:
         return (
-            bulk_read.whole(transaction),
+            Ratings(*bulk_read.whole(transaction).ratings().columns()[:4]),
             users.ids_by_key(transaction),
             movies.changed_since(transaction, 0),
         )
