@@ -7,12 +7,12 @@ stands for an id and is never reused. A *row* is a position in one model's array
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from app.rules import NO_TIMESTAMP
+from app.rules import NO_TIMESTAMP, EventType
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
@@ -80,6 +80,10 @@ class Kind(IntEnum):
     PURCHASE = 4
     LIKE = 5
     DISMISS = 6
+
+
+KIND_OF_TYPE: dict[EventType, Kind] = {name: Kind[name.upper()] for name in get_args(EventType)}
+TYPE_OF_KIND = {kind: name for name, kind in KIND_OF_TYPE.items()}
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from app.errors import Overloaded
-from app.services.ratings import store_batches
+from app.services.feedback import store_batches
 from app.services.replica.follower import Replica
 from app.services.replica.writer import GroupCommit
 from app.services.store import Store

@@ -1,6 +1,9 @@
 """The values that callers send, checked as they come in."""
 
-from typing import Annotated, Any, NotRequired
+import math
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Annotated, Any, NotRequired, TypeAlias
 
 from pydantic import (
     ConfigDict,
@@ -41,12 +44,38 @@ def _text_or_integer(*_: object) -> CoreSchema:
     )
 
 
+def _epoch_seconds(text: str) -> int:
+    """As in a file, no zone means UTC, and a fraction of a second is dropped."""
+    moment = datetime.fromisoformat(text.upper())
+    return math.floor(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+
+
+def _seconds_or_iso_8601(*_: object) -> CoreSchema:
+    seconds = core_schema.int_schema(strict=True, ge=0)
+    text = core_schema.str_schema(strict=True, max_length=64, pattern=r"^\d{4}-\d\d-\d\d")
+    parsed = core_schema.no_info_after_validator_function(_epoch_seconds, text)
+    return core_schema.union_schema(
+        [seconds, core_schema.chain_schema([parsed, seconds])],
+        mode="left_to_right",
+        custom_error_type="timestamp",
+        custom_error_message="Give whole epoch seconds or a time such as 2024-05-01T20:15:00Z,"
+        " from 1970 on",
+    )
+
+
 TextId = Annotated[str, StringConstraints(**_ID_LIMITS)]
 Id = Annotated[str, GetPydanticSchema(_text_or_integer)]
 Fallback = Annotated[
     bool, Field(description="Answer for an unknown user or an unrated movie too, instead of 404.")
 ]
 Cursor = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,18}$")]
+EventCursor = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,18}-[0-9]{1,10}$")]
+Timestamp = Annotated[
+    int, GetPydanticSchema(_seconds_or_iso_8601), Field(description="Epoch seconds, or ISO 8601.")
+]
+Count = Annotated[
+    int, Field(strict=True, ge=1, le=rules.MAX_COUNT, description="How many times; 1 by default.")
+]
 Stars = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Title = Annotated[
     str, StringConstraints(max_length=rules.MAX_TITLE_LENGTH, pattern=rules.TEXT_PATTERN)
@@ -68,9 +97,20 @@ class NewRating(TypedDict):
     user: Id
     movie: Id
     rating: Stars
-    timestamp: NotRequired[
-        Annotated[int, Field(strict=True, ge=0, description="Epoch seconds.")] | None
-    ]
+    timestamp: NotRequired[Timestamp | None]
+
+
+@with_config(CLOSED)
+class NewEvent(TypedDict):
+    user: Id
+    movie: Id
+    type: rules.EventType
+    timestamp: NotRequired[Timestamp | None]
+    count: NotRequired[Count | None]
+    list: NotRequired[Annotated[TextId, Field(description="The list that led to it.")] | None]
+
+
+Batch: TypeAlias = Sequence[NewRating] | Sequence[NewEvent]
 
 
 @with_config(CLOSED)

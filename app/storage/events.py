@@ -58,7 +58,7 @@ class StoredEvent(NamedTuple):
     timestamp: int
     user_id: str
     movie_id: str
-    times_over: int  # the count; a tuple has a method of that name
+    occurrences: int  # its count, which is the name of a method of tuples
 
     @property
     def kind(self) -> Kind:
@@ -155,6 +155,7 @@ def page(
     limit: int | None,
     user_key: int | None = None,
     movie_key: int | None = None,
+    *,
     kind: Kind | None = None,
 ) -> list[StoredEvent]:
     """Events past `after`: anyone's, one user's, or that user's of one movie."""

@@ -12,7 +12,7 @@ from app.cli.serve import load_once
 from app.engine.rating.trainers.settings import TrainSettings
 from app.errors import UnknownUser
 from app.files.options import ReadOptions
-from app.services import catalogue, predictions, ratings, recommendations, training
+from app.services import catalogue, feedback, predictions, ratings, recommendations, training
 from app.services.recommendations import ListOptions
 from app.services.replica.follower import Replica
 from app.services.store import Store
@@ -48,7 +48,7 @@ class Service(RuleBasedStateMachine):
     @rule(given=st.lists(st.tuples(users, movies, st.integers(1, 5)), min_size=1, max_size=4))
     def rate(self, given):
         batch = [{"user": user, "movie": movie, "rating": stars} for user, movie, stars in given]
-        ratings.store_batches(self.store, self.replica, [batch])
+        feedback.store_batches(self.store, self.replica, [batch])
         self.ratings |= {(user, movie): stars for user, movie, stars in given}
 
     @rule(user=users, movie=movies)

@@ -1,4 +1,4 @@
-"""Ratings that arrive during one commit share the next, so that durability stays cheap."""
+"""What is posted during one commit shares the next, so that durability stays cheap."""
 
 import asyncio
 import time
@@ -9,18 +9,18 @@ from typing import NamedTuple, TypeAlias
 
 from app.errors import Overloaded, Unavailable
 from app.services.ratings import Receipt
-from app.services.schemas import MAX_BATCH, NewRating
+from app.services.schemas import MAX_BATCH, Batch
 
-MAX_WAITING_RATINGS = 200_000
+MAX_WAITING_ITEMS = 200_000
 MAX_WAIT_SECONDS = 10
 MAX_GATHER_SECONDS = 0.005
 _TURNS_TO_ARRIVE = 3  # of the event loop: to answer a caller, to read their next request, to run it
 
-Commit: TypeAlias = Callable[[list[Sequence[NewRating]]], Sequence[Receipt | Exception]]
+Commit: TypeAlias = Callable[[list[Batch]], Sequence[Receipt | Exception]]
 
 
 class _Request(NamedTuple):
-    ratings: Sequence[NewRating]
+    batch: Batch
     answer: asyncio.Future[Receipt]
 
 
@@ -31,18 +31,18 @@ class GroupCommit:
         self._commit = commit
         self._thread = ThreadPoolExecutor(1, "commit")
         self._waiting: deque[_Request] = deque()
-        self._waiting_ratings = 0
+        self._waiting_items = 0
         self._draining: asyncio.Task[None] | None = None
 
-    async def submit(self, ratings: Sequence[NewRating]) -> Receipt:
-        """Returns once the ratings are durable, and in this process's answers."""
-        if not ratings:
+    async def submit(self, batch: Batch) -> Receipt:
+        """Returns once the batch is durable, and in this process's answers."""
+        if not batch:
             return {"stored": 0, "superseded": 0}
-        if self._waiting_ratings + len(ratings) > MAX_WAITING_RATINGS:
-            raise Overloaded(f"More than {MAX_WAITING_RATINGS:,} ratings are waiting to be stored.")
-        request = _Request(ratings, asyncio.get_running_loop().create_future())
+        if self._waiting_items + len(batch) > MAX_WAITING_ITEMS:
+            raise Overloaded(f"More than {MAX_WAITING_ITEMS:,} ratings and events are waiting.")
+        request = _Request(batch, asyncio.get_running_loop().create_future())
         self._waiting.append(request)
-        self._waiting_ratings += len(ratings)
+        self._waiting_items += len(batch)
         self._draining = self._draining or asyncio.create_task(self._drain())
         return await request.answer
 
@@ -51,10 +51,10 @@ class GroupCommit:
             await self._gather()
             group = self._take(MAX_BATCH)
             try:
-                _answer(group, await self._run([request.ratings for request in group]))
+                _answer(group, await self._run([request.batch for request in group]))
             except Exception as error:
                 # Those in the queue would only wait to meet the same failure.
-                group += self._take(MAX_WAITING_RATINGS)
+                group += self._take(MAX_WAITING_ITEMS)
                 _answer(group, [error] * len(group))
         self._draining = None
 
@@ -64,12 +64,12 @@ class GroupCommit:
         Otherwise those who have just been answered would always miss the next commit.
         """
         deadline, seen = time.monotonic() + MAX_GATHER_SECONDS, 0
-        while seen < self._waiting_ratings < MAX_BATCH and time.monotonic() < deadline:
-            seen = self._waiting_ratings
+        while seen < self._waiting_items < MAX_BATCH and time.monotonic() < deadline:
+            seen = self._waiting_items
             for _ in range(_TURNS_TO_ARRIVE):
                 await asyncio.sleep(0)
 
-    async def _run(self, batches: list[Sequence[NewRating]]) -> Sequence[Receipt | Exception]:
+    async def _run(self, batches: list[Batch]) -> Sequence[Receipt | Exception]:
         try:
             async with asyncio.timeout(MAX_WAIT_SECONDS):
                 return await asyncio.wrap_future(self._thread.submit(self._commit, batches))
@@ -80,8 +80,8 @@ class GroupCommit:
         group, size = [], 0
         while self._waiting and size < most:
             group.append(self._waiting.popleft())
-            size += len(group[-1].ratings)
-        self._waiting_ratings -= size
+            size += len(group[-1].batch)
+        self._waiting_items -= size
         return group
 
 

@@ -1,7 +1,7 @@
 import asyncio
 
 from app.errors import Overloaded, Unavailable
-from app.services.replica.writer import MAX_WAITING_RATINGS, GroupCommit
+from app.services.replica.writer import MAX_WAITING_ITEMS, GroupCommit
 from app.services.schemas import MAX_BATCH
 
 
@@ -25,7 +25,7 @@ def test_requests_that_wait_together_share_one_commit():
 
 
 def test_the_queue_has_a_limit():
-    fitting = MAX_WAITING_RATINGS // MAX_BATCH
+    fitting = MAX_WAITING_ITEMS // MAX_BATCH
     *taken, refused = submit_all(lambda batches: [1], [range(MAX_BATCH)] * (fitting + 1))
     assert (taken, type(refused)) == ([1] * fitting, Overloaded)
 
