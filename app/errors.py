@@ -63,3 +63,7 @@ class Overloaded(MatineeError):
 
 class Unavailable(MatineeError):
     code = "unavailable"
+
+
+class WrongModelStore(Unavailable):
+    """The settings name a place that does not hold this database's models."""

@@ -83,7 +83,7 @@ def replay(folder, users, seconds, database_url=None):
         fresh, sample = servers[1].until("/ready"), range(0, users, users // 20)
         assert all_answers(server, sample) == all_answers(fresh, sample)
         assert '"level": "error"' not in server.output, server.output
-        sizes = megabytes(server.process), megabytes(fresh.process)
+        sizes = megabytes(server.child("API")), megabytes(fresh.child("API"))
         print("No errors. The API holds {:.0f} MB, and a fresh one {:.0f} MB.".format(*sizes))
         return jobs
     finally:
@@ -100,11 +100,11 @@ def _pass_day(server, day, seconds):
         server.ask_retrain()
     time.sleep(max(0, ends - time.monotonic()))
     stats = server.read("/stats")
-    worker = max(server.family(), key=lambda process: process.nice())
+    worker = server.child("worker")
     print(
         f"Day {day + 1:2}: {stats['ratings']:,} ratings, {stats['users']:,} users,"
         f" {stats['movies']:,} movies, model {stats['model']}, {stats['retraining']};"
-        f" API {megabytes(server.process):.0f} MB, worker {megabytes(worker):.0f} MB",
+        f" API {megabytes(server.child('API')):.0f} MB, worker {megabytes(worker):.0f} MB",
         flush=True,
     )
 

@@ -32,13 +32,13 @@ def measure(folder, size="100m"):
         worker = wait_for_idle_worker(server)
         report(
             "at rest: API, worker",
-            f"{megabytes(server.process):.0f} MB, {megabytes(worker):.0f} MB",
+            f"{megabytes(server.child('API')):.0f} MB, {megabytes(worker):.0f} MB",
         )
         for make in calls.predict, calls.recommend, calls.rate:
             report(
                 make.__name__, "{:.0f}/s, p99 {:.1f} ms".format(*load(server.url, calls.many(make)))
             )
-        report("API process's peak", f"{megabytes(server.process, peak=True):.0f} MB")
+        report("API process's peak", f"{megabytes(server.child('API'), peak=True):.0f} MB")
     on_disk = sum(path.stat().st_size for path in bench.settings.data_dir.rglob("*"))
     report("database and model on disk", f"{on_disk / 1e9:.1f} GB")
 

@@ -24,7 +24,7 @@ def measure(bench):
         wait_for_idle_worker(server)
         calls = Calls(bench)
         single, top_ten = _reads(server, bare, calls)
-        report("API process at rest", f"{megabytes(server.process):.0f} MB")
+        report("API process at rest", f"{megabytes(server.child('API')):.0f} MB")
         batches = load(server.url, calls.many(lambda: calls.pairs(1000), 50))
         ratio = batches.rate * 1000 / single.rate
         report("POST /predict, 1,000 pairs", f"{batches.rate:.0f}/s; {ratio:.0f} times the pairs")
@@ -72,7 +72,7 @@ def _send(server, call):
 
 
 def wait_for_idle_worker(server):
-    worker = max(server.family(), key=lambda process: process.nice())
+    worker = server.child("worker")
     eventually(lambda: worker.cpu_percent(1) < 10)
     return worker
 
@@ -169,10 +169,10 @@ def _after_writes(server, bare, calls):
 def _disturbed(server, calls):
     during = _disturbances(server, calls)
     models = [model["id"] for model in server.read("/models")["items"]]
-    forget_peak(server.process)
+    forget_peak(server.child("API"))
     during("model swaps", lambda n: _send(server, f"POST /models/{models[1 - n % 2]}/activate"))
     _send(server, f"POST /models/{models[0]}/activate")
-    report("  API process's peak in those", f"{megabytes(server.process, peak=True):.0f} MB")
+    report("  API process's peak in those", f"{megabytes(server.child('API'), peak=True):.0f} MB")
     heavy = {
         "batches of 10,000 pairs": calls.pairs(10_000),
         "the heaviest lists": calls.visitor(10_000, n=1000, explain=True, diversity=0.5),

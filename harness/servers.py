@@ -1,6 +1,7 @@
 """The service as tests meet it: over real sockets, in a thread or as the real command."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -164,6 +165,14 @@ class Server(Client):
                 if os.getpgid(process.pid) == self.process.pid and process.status() != "zombie":
                     members.append(process)
         return members
+
+    def children(self, name):
+        """The living processes that `serve` started under this name: "API" or "worker"."""
+        started = re.findall(rf"Started the {name}, process (\d+)", self.output)
+        return [process for process in self.family() if str(process.pid) in started]
+
+    def child(self, name):
+        return eventually(lambda: self.children(name))[0]
 
     def press_ctrl_c(self):
         os.killpg(self.process.pid, signal.SIGINT)

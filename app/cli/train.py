@@ -24,11 +24,13 @@ if TYPE_CHECKING:
 def train(**flags: Any) -> None:
     """Train a model on the stored ratings. A running service switches to it."""
     from app.services import training
+    from app.services.missing_files import find_lost_models
     from app.services.store import Store
     from app.services.worker.loop import Worker
 
     settings = parse(TrainSettings, flags)
     with Store(parse(Settings, flags)) as store:
+        find_lost_models(store)  # refuses a model store that the running service does not use
         job = training.request_retrain(store, settings)
         worker = Worker(store)
         logging.getLogger("matinee").addHandler(logging.NullHandler())

@@ -1,6 +1,5 @@
 """Loading a file: all of it is checked first, and then it is written in short transactions."""
 
-import hashlib
 import secrets
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -17,7 +16,7 @@ from app.records import Ints, OnProgress, Ratings
 from app.rules import Scale
 from app.services.store import Store
 from app.services.summaries import MoviesSummary, RatingsSummary
-from app.storage import loaded_files, movies, ratings, users
+from app.storage import movies, ratings, users
 from app.storage.database import Transaction
 from app.storage.state import State
 
@@ -45,8 +44,6 @@ def import_ratings(
         with stage_ratings(path, options, allowed, lambda done: report("checking", done)) as staged:
             scale = _scale_for(state, staged.highest) if staged.rows else state.scale
             stored = 0 if dry_run else _store_ratings(store, staged, report)
-    if not dry_run:
-        _remember(store, path, "ratings")
     return RatingsSummary(
         rows=staged.rows,
         stored=stored,
@@ -71,13 +68,13 @@ def import_movies(
     file = read_movies(path, options)
     rows = len(file.movies)
     if not dry_run:
-        with _interruption_explained():
+        with _retraining_held(store, writes=True) as hold, _interruption_explained():
             for start in range(0, rows, MOVIES_PER_TRANSACTION):
+                hold()
                 part = file.movies[start : start + MOVIES_PER_TRANSACTION]
-                with _turn(store) as transaction:
+                with store.bulk_write() as transaction:
                     movies.put(transaction, part, file.fields)
                 on_progress("storing", (start + len(part)) / rows)
-        _remember(store, path, "movies")
     return MoviesSummary(
         rows=rows,
         stored=0 if dry_run else rows,
@@ -85,24 +82,6 @@ def import_movies(
         dry_run=dry_run,
         reading=file.reading,
     )
-
-
-def has_imported(store: Store, kind: str, path: Path | None = None) -> bool:
-    """Whether this file, or with no path any file, has been loaded to its end as `kind`."""
-    with store.database.read() as transaction:
-        return loaded_files.has(transaction, _checksum(path, kind) if path else kind)
-
-
-def _remember(store: Store, path: Path, kind: str) -> None:
-    checksum = _checksum(path, kind)
-    with store.database.write() as transaction:
-        loaded_files.add(transaction, checksum)
-
-
-def _checksum(path: Path, kind: str) -> str:
-    """With the kind, since one archive can hold both ratings and movies."""
-    with path.open("rb") as file:
-        return f"{kind}:{hashlib.file_digest(file, 'sha256').hexdigest()}"
 
 
 def _scale_for(state: State, highest: float) -> Scale:
@@ -118,7 +97,7 @@ def _store_ratings(store: Store, staged: StagedRatings, report: OnProgress) -> i
     with _interruption_explained():
         movie_keys = _movie_keys(store, staged.movie_ids)
         for batch in staged.batches(RATINGS_PER_TRANSACTION):  # whose keys are the file's codes
-            with _turn(store) as transaction:
+            with store.bulk_write() as transaction:
                 state = transaction.state
                 state.max_rating = _scale_for(state, staged.highest).high
                 if staged.highest not in state.scale or staged.lowest not in state.scale:
@@ -148,17 +127,9 @@ def _put(
 def _movie_keys(store: Store, movie_ids: Sequence[str]) -> Ints:
     keys = []
     for start in range(0, len(movie_ids), MOVIES_PER_TRANSACTION):
-        with _turn(store) as transaction:
+        with store.bulk_write() as transaction:
             keys += movies.keys_of(transaction, movie_ids[start : start + MOVIES_PER_TRANSACTION])
     return np.array(keys, np.int32)
-
-
-@contextmanager
-def _turn(store: Store) -> Iterator[Transaction]:
-    """A write, and then a gap in which any other writer gets the lock."""
-    with store.database.write() as transaction:
-        yield transaction
-    time.sleep(0.002)
 
 
 @contextmanager
@@ -170,7 +141,7 @@ def _retraining_held(store: Store, writes: bool) -> Iterator[Callable[[], None]]
         if writes:
             with store.database.write() as transaction:
                 state = transaction.state
-                state.imports = state.live_imports | {name: state.now + seconds}
+                state.imports = state.live_imports | {name: state.deadline(seconds)}
 
     def hold() -> None:
         nonlocal renew_at

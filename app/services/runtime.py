@@ -8,6 +8,7 @@ from functools import partial
 
 from app.errors import Overloaded
 from app.services.feedback import store_batches
+from app.services.missing_files import answering_inquiries
 from app.services.replica.follower import Replica
 from app.services.replica.writer import GroupCommit
 from app.services.store import Store
@@ -38,7 +39,7 @@ class Runtime:
 
 @contextmanager
 def open_runtime(settings: Settings) -> Iterator[Runtime]:
-    with Store(settings) as store:
+    with Store(settings) as store, answering_inquiries(store, is_api=True):
         replica = Replica(store)
         threading.Thread(target=replica.follow, name="follow", daemon=True).start()
         try:

@@ -1,5 +1,8 @@
 """Opening the database and the model files that the settings name."""
 
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -7,7 +10,7 @@ from app.errors import InvalidRequest
 from app.rules import Scale
 from app.settings import Settings
 from app.storage import ratings
-from app.storage.database import Database
+from app.storage.database import Database, Transaction
 from app.storage.model_files import ModelFiles
 from app.storage.state import State
 
@@ -33,6 +36,13 @@ class Store:
 
     def __exit__(self, *_: object) -> None:
         self.database.close()
+
+    @contextmanager
+    def bulk_write(self) -> Iterator[Transaction]:
+        """One of an import's many writes, and then a gap in which another writer gets the lock."""
+        with self.database.write() as transaction:
+            yield transaction
+        time.sleep(0.002)
 
     def _wanted_scale(self, state: State) -> Scale:
         low, high = self.settings.min_rating, self.settings.max_rating

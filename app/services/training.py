@@ -7,11 +7,13 @@ from pydantic import BaseModel, Field
 from app.engine.evaluation.report import Report
 from app.engine.rating.trainers.settings import TrainSettings
 from app.errors import NoRatings, NotFound, Overloaded
+from app.services.model_loading import load_model
 from app.services.store import Store
 from app.storage import jobs, models
 from app.storage.database import Transaction
 
 MAX_WAITING_JOBS = 20
+DOUBLE_CLICK_SECONDS = 5
 
 
 class Job(BaseModel, from_attributes=True):
@@ -39,18 +41,34 @@ class TrainedModel(Report):
 
 
 def request_retrain(store: Store, settings: TrainSettings) -> Job:
-    """Queue a retrain, or join an identical one that is waiting. Ends a rollback's pause."""
+    """Queue a retrain, or join the last if it is the same. Its success ends a rollback's pause."""
     wanted = settings.model_dump(mode="json", exclude_defaults=True)
     with store.database.write() as transaction:
         if not transaction.state.ratings:
             raise NoRatings(store.settings.nothing_stored("ratings to train on"))
-        transaction.state.retrain_paused = False
-        waiting = [job for job in jobs.unfinished(transaction) if job.status == "queued"]
-        if same := next((job for job in waiting if job.settings == wanted), None):
-            return Job.model_validate(jobs.change(transaction, same, automatic=False))
-        if len(waiting) >= MAX_WAITING_JOBS:
+        unfinished = jobs.unfinished(transaction)
+        if unfinished and _joins(transaction, unfinished[-1], wanted):
+            return Job.model_validate(jobs.change(transaction, unfinished[-1], automatic=False))
+        if sum(job.status == "queued" for job in unfinished) >= MAX_WAITING_JOBS:
             raise Overloaded(f"{MAX_WAITING_JOBS} retrains are already waiting.")
         return Job.model_validate(jobs.add(transaction, wanted, automatic=False))
+
+
+def _joins(transaction: Transaction, job: jobs.Job, wanted: dict[str, Any]) -> bool:
+    """Whether `job` will give what is asked for: these settings, on all that is stored by now."""
+    state = transaction.state
+    if job.settings != wanted:
+        return False
+    if job.status == "queued":
+        return True
+    if job.automatic:
+        return False
+    if state.position == state.attempt_position and not state.movie_changes:
+        return True
+    # On a busy site ratings arrive between two clicks, so a job that has just begun starts over.
+    if is_young := abs(state.now - job.created_at) < DOUBLE_CLICK_SECONDS:
+        jobs.release(transaction, job)
+    return is_young
 
 
 def list_jobs(store: Store) -> list[Job]:
@@ -86,7 +104,7 @@ def activate_model(store: Store, model_id: int) -> TrainedModel:
     """Serve this model, and hold off what would replace it: open jobs, and automatic ones."""
     with store.database.read() as transaction:
         model = _model(transaction, model_id)
-    store.files.verify(model.file, model.checksum)
+    load_model(store.files, model)  # to refuse one that could not be served
     with store.database.write() as transaction:
         if _model(transaction, model_id).status == "damaged":  # and has since been put back
             models.set_status(transaction, model_id, "accepted")

@@ -25,7 +25,7 @@ class Job:
     progress: float
     attempts: int
     lease: str | None  # a token that only the worker now running the job knows
-    lease_until: float | None
+    lease_until: float | None  # by the store's clock
     model: int | None
     error: str | None
     created_at: float
@@ -66,16 +66,16 @@ def add(transaction: Transaction, settings: dict[str, Any], *, automatic: bool) 
 def claimable(transaction: Transaction) -> Job | None:
     """The oldest unfinished job, unless a live worker holds it."""
     job = next(iter(unfinished(transaction)), None)
-    is_held = job is not None and (job.lease_until or 0) > transaction.state.now
+    is_held = job is not None and (job.lease_until or 0) > transaction.state.clock
     return None if is_held else job
 
 
 def claim(transaction: Transaction, lease_seconds: float) -> Job | None:
-    now = transaction.state.now
+    state = transaction.state
     while job := claimable(transaction):
         if job.attempts < MAX_ATTEMPTS:
-            lease = {"lease": secrets.token_hex(4), "lease_until": now + lease_seconds}
-            fresh = {"stage": None, "progress": 0, "started_at": now}
+            lease = {"lease": secrets.token_hex(4), "lease_until": state.deadline(lease_seconds)}
+            fresh = {"stage": None, "progress": 0, "started_at": state.now}
             attempts = job.attempts + 1
             return change(transaction, job, status="running", attempts=attempts, **lease, **fresh)
         error = f"Its worker died {job.attempts} times. Check that the machine has enough memory."
@@ -90,7 +90,7 @@ def holds(transaction: Transaction, job: Job) -> bool:
 
 
 def release(transaction: Transaction, job: Job) -> None:
-    """Put back a job whose worker is stopping in good order."""
+    """Put back a job without counting its attempt, as when its worker stops in good order."""
     waiting = {"status": "queued", "stage": None, "progress": 0, "attempts": job.attempts - 1}
     change(transaction, job, **waiting, lease=None, lease_until=None)
 

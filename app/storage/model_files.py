@@ -3,17 +3,22 @@
 import hashlib
 import json
 import os
+import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryFile
+from typing import IO, Any
+from zipfile import BadZipFile
 
 import fsspec
 import numpy as np
 from fsspec.implementations.local import LocalFileSystem
 from numpy.typing import NDArray
 
-from app.errors import DamagedModel, InvalidRequest, Unavailable
+from app.errors import DamagedModel, InvalidRequest, Unavailable, WrongModelStore
+
+_DOWNLOAD_BYTES = 32 << 20  # in each request
 
 
 class ModelFiles:
@@ -25,7 +30,10 @@ class ModelFiles:
                 f"Cannot use the model store ({error}). It must be a folder or an s3:// URL,"
                 " and S3 needs the extra `s3`: pip install '.[s3]'"
             ) from error
-        self._is_local = isinstance(self._system, LocalFileSystem)
+        self.is_local = isinstance(self._system, LocalFileSystem)
+        self.location: str = (
+            self._folder if self.is_local else self._system.unstrip_protocol(self._folder)
+        )
         self._prefix = f"model-{store_id}-"
 
     def name(self, model_id: int, lease: str) -> str:
@@ -37,7 +45,7 @@ class ModelFiles:
         described = text_array([json.dumps(metadata)])
         path, partial = self._path(name), self._path(f"{name}.partial")
         with self._reaching():
-            if self._is_local:
+            if self.is_local:
                 Path(self._folder).mkdir(mode=0o700, parents=True, exist_ok=True)
             try:
                 with self._system.open(partial, "wb") as file:
@@ -54,30 +62,34 @@ class ModelFiles:
     @contextmanager
     def open(self, name: str, checksum: str) -> Iterator[Mapping[str, NDArray[Any]]]:
         """The arrays of a file whose checksum holds. Each is read when it is asked for."""
-        with self._reaching(name), self._system.open(self._path(name)) as file:
+        with self._reaching(name), self._on_disk(name) as file:
             if _checksum(file) != checksum:
                 raise DamagedModel(f"The model file {name} does not match its checksum.")
             file.seek(0)
-            with np.load(file) as arrays:
-                yield arrays
+            try:
+                with np.load(file) as arrays:
+                    yield arrays
+            except (BadZipFile, EOFError, LookupError, TypeError, ValueError) as error:
+                raise DamagedModel(f"The model file {name} cannot be read: {error!r}.") from error
 
-    def verify(self, name: str, checksum: str) -> None:
-        with self.open(name, checksum):
-            pass
-
-    def fingerprint(self, name: str) -> object:
-        """A value that changes when the file does, at much less cost than its checksum."""
-        with self._reaching(name):
-            details = self._system.info(self._path(name))
-        return name, details["size"], details.get("mtime"), details.get("ETag")
-
-    def names(self) -> list[str]:
-        """The files of this store, finished or not."""
+    def listing(self) -> dict[str, object]:
+        """This store's files, finished or not, each with a value that changes when it does."""
         with self._reaching():
-            exists = self._system.exists(self._folder)
-            paths = self._system.ls(self._folder, detail=False) if exists else []
-        names = (path.rpartition("/")[2] for path in paths)
-        return [name for name in names if name.startswith(self._prefix)]
+            try:
+                entries = self._system.ls(self._folder, detail=True)
+            except FileNotFoundError:
+                entries = []
+                bucket = self._folder.partition("/")[0]
+                if not self.is_local and not self._system.exists(bucket):
+                    raise WrongModelStore(
+                        f"The model store {self.location} has no bucket: {bucket} does not exist."
+                        " Check MATINEE_MODEL_STORE."
+                    ) from None
+        return {
+            name: (entry["size"], entry.get("mtime"), entry.get("ETag"))
+            for entry in entries
+            if (name := entry["name"].rpartition("/")[2]).startswith(self._prefix)
+        }
 
     def remove(self, name: str) -> None:
         with self._reaching():
@@ -87,8 +99,21 @@ class ModelFiles:
     def _path(self, name: str) -> str:
         return f"{self._folder}/{name}"
 
+    @contextmanager
+    def _on_disk(self, name: str) -> Iterator[IO[bytes]]:
+        """A remote file is fetched once, since both its checksum and its arrays read all of it."""
+        if self.is_local:
+            with Path(self._path(name)).open("rb") as file:
+                yield file
+            return
+        with TemporaryFile() as copy:
+            with self._system.open(self._path(name), cache_type="none") as remote:
+                shutil.copyfileobj(remote, copy, _DOWNLOAD_BYTES)
+            copy.seek(0)
+            yield copy
+
     def _flush(self, path: str) -> None:
-        if self._is_local and os.name == "posix":
+        if self.is_local and os.name == "posix":
             descriptor = os.open(path, os.O_RDONLY)
             try:
                 os.fsync(descriptor)
@@ -104,7 +129,9 @@ class ModelFiles:
             raise
         except Exception as error:  # each of fsspec's back ends has errors of its own
             if name and isinstance(error, FileNotFoundError):
-                raise DamagedModel(f"The model file {name} is missing.") from error
+                raise DamagedModel(
+                    f"The model file {name} is missing from {self.location}."
+                ) from error
             raise Unavailable(f"The model store is unavailable: {error}") from error
 
 

@@ -20,7 +20,7 @@ class StoredModel:
     position: int  # in the change log, when its ratings were read
     report: dict[str, Any]
     created_at: float
-    used_at: float  # when it was made, or last stopped being active
+    used_at: float  # by the store's clock: when it was made, or last stopped being active
 
 
 def get(transaction: Transaction, model_id: int | None) -> StoredModel | None:
@@ -34,13 +34,14 @@ def newest_first(transaction: Transaction) -> list[StoredModel]:
 
 
 def servable(transaction: Transaction) -> list[StoredModel]:
-    """The active model, and then those to fall back on if its file cannot be read."""
+    """The active model, and then those to fall back on, the most recently served first."""
     active = transaction.state.active_model or 0
-    return [
+    usable = [
         model
         for model in newest_first(transaction)
         if model.id == active or (model.id < active and model.status == "accepted")
     ]
+    return sorted(usable, key=lambda model: (model.id != active, -model.used_at))
 
 
 def status(transaction: Transaction, model_id: int | None) -> str | None:
@@ -53,9 +54,9 @@ def add(transaction: Transaction, model: StoredModel) -> None:
 
 def activate(transaction: Transaction, model_id: int) -> None:
     state = transaction.state
-    retire = update(models).where(models.c.id == state.active_model).values(used_at=state.now)
+    retire = update(models).where(models.c.id == state.active_model).values(used_at=state.clock)
     transaction.execute(retire)
-    state.active_model = model_id
+    state.active_model, state.retrain_wanted = model_id, False
 
 
 def set_status(transaction: Transaction, model_id: int, status: Status) -> None:

@@ -63,7 +63,16 @@ def put(transaction: Transaction, given: Sequence[Movie], fields: Collection[str
         rows = [_row(name, movie, state.version) for name, movie in changed.items()]
         transaction.insert(movies, *map(list, zip(*rows, strict=True)))
         state.movies_version = state.version
+        state.movie_changes += sum(
+            _teaches_more(movie, before.get(name)) for name, movie in changed.items()
+        )
     return [after[canonical_id] for canonical_id in canonical_ids]
+
+
+def _teaches_more(movie: Movie, before: Movie | None) -> bool:
+    """Whether a retrain would learn from this change. Titles and hiding play no part in one."""
+    before = before or Movie(movie.key, movie.id)
+    return movie._replace(title=before.title, hidden=before.hidden) != before
 
 
 def _stored(transaction: Transaction, canonical_ids: Collection[str]) -> dict[str, Movie]:

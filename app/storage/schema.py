@@ -11,9 +11,10 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    false,
 )
 
-REVISION = "0002"
+REVISION = "0003"
 
 # In SQLite, a primary key declared INTEGER is the 64-bit row id itself, with no second index.
 _RowId = BigInteger().with_variant(Integer(), "sqlite")
@@ -43,6 +44,12 @@ state = Table(
     Column("attempt_position", BigInteger, nullable=False),
     Column("attempt_at", Double, nullable=False),
     Column("imports", JSON, nullable=False),
+    Column("movie_changes", BigInteger, nullable=False, server_default="0"),
+    Column("retrain_wanted", Boolean, nullable=False, server_default=false()),
+    Column("inquiries", JSON, nullable=False, server_default="{}"),
+    Column("seeded_to", BigInteger, server_default="0"),
+    Column("tick_clock", Double, nullable=False, server_default="0"),
+    Column("tick_at", Double, nullable=False, server_default="0"),
 )
 
 users = Table(
@@ -91,8 +98,6 @@ changes = Table(
     Column("position", _RowId, primary_key=True, autoincrement=False),
     Column("packed", LargeBinary, nullable=False),
 )
-
-loaded_files = Table("loaded_files", metadata, Column("checksum", Text, primary_key=True))
 
 jobs = Table(
     "jobs",

@@ -1,9 +1,20 @@
 """The one row that describes the whole store."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypedDict
 
 from app.rules import Scale
+
+TICK_SECONDS = 60
+
+
+class Inquiry(TypedDict):
+    """One process asks the others whether they have model files that it lacks."""
+
+    files: list[str]
+    asked_at: float
+    found_in: str | None  # the model store of a process that has some
+    api_lacks_them: bool
 
 
 @dataclass
@@ -28,11 +39,38 @@ class State:
     attempt_position: int  # where and when training last began
     attempt_at: float
     imports: dict[str, float]  # those under way, with the time by which each must report again
-    now: float  # not stored: the database's clock when the row was read
+    movie_changes: int  # since that attempt, to what a model learns from the catalogue
+    retrain_wanted: bool  # the active model was found damaged or outdated since that attempt
+    inquiries: dict[str, Inquiry]
+    seeded_to: int | None  # how far seeding has come; None once it has finished
+    tick_clock: float  # `clock` and `now` at the last tick
+    tick_at: float
+    now: float  # not stored: the database's time of day when the row was read
+
+    @property
+    def clock(self) -> float:
+        """Seconds for which the store has been running. Every deadline and age goes by this.
+
+        The time of day can jump by months, and jump back. Workers tick once a minute, and no more
+        than two minutes count between ticks, so a jump moves this clock by that much at most.
+        """
+        return self.tick_clock + min(max(self.now - self.tick_at, 0), 2 * TICK_SECONDS)
+
+    @property
+    def is_tick_due(self) -> bool:
+        return not 0 <= self.now - self.tick_at < TICK_SECONDS
+
+    def tick(self) -> None:
+        self.tick_clock, self.tick_at = self.clock, self.now
+
+    def deadline(self, seconds: float) -> float:
+        """The reading of `clock` after this long. It ticks, so that the clock can get there."""
+        self.tick()
+        return self.clock + seconds
 
     @property
     def live_imports(self) -> dict[str, float]:
-        return {name: until for name, until in self.imports.items() if until > self.now}
+        return {name: until for name, until in self.imports.items() if until > self.clock}
 
     @property
     def feedback(self) -> int:

@@ -2,6 +2,7 @@
 
 import os
 import random
+import signal
 import subprocess
 import time
 from contextlib import suppress
@@ -13,14 +14,6 @@ from app.settings import Settings
 from harness.load import all_ratings, load
 from harness.postgres import Postgres
 from harness.servers import as_csv, eventually, two_camps
-
-
-def worker_of(server):
-    def find():
-        children = [p for p in server.family() if p.pid != server.process.pid]
-        return next((p for p in children if "spawn_main" in " ".join(p.cmdline())), None)
-
-    return eventually(find)
 
 
 def served_model(server):
@@ -46,7 +39,7 @@ def test_killing_the_api_loses_no_acknowledged_rating(launch, settings, long):
         with load(post, threads=8) as results:
             eventually(lambda: len(results) > 30)
             time.sleep(chance.random() / 5)
-            server.process.kill()
+            os.killpg(server.process.pid, signal.SIGKILL)
         acknowledged |= set(results) - {None}
     server = launch("serve", "--no-worker", settings=settings).until("/health")
     assert acknowledged <= {line.rpartition(",")[0] for line in all_ratings(server)}
@@ -63,7 +56,7 @@ def test_a_killed_worker_is_restarted_and_its_job_taken_over(launch, settings, l
             job = server.read(f"/jobs/{job_id}")
             return job["status"] != "queued" and job["progress"] >= moment
 
-        worker = worker_of(server)
+        worker = server.child("worker")
         eventually(has_reached)
         worker.kill()
         assert served_model(server) in (old, job_id)

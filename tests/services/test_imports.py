@@ -46,7 +46,7 @@ def test_a_scale_that_the_stored_ratings_do_not_fit_is_refused(store, settings, 
     assert reopened(settings) == Scale(0, 10)
 
 
-def test_an_interrupted_import_says_so_and_running_it_again_completes_it(store, load, tmp_path):
+def test_an_interrupted_import_says_so_and_running_it_again_completes_it(store, load):
     def interrupt(stage, _):
         if stage == "storing":
             raise KeyboardInterrupt
@@ -55,10 +55,7 @@ def test_an_interrupted_import_says_so_and_running_it_again_completes_it(store, 
     with pytest.raises(Unavailable, match="run it again"):
         load(store, *ratings, on_progress=interrupt)
     assert 0 < store.database.state().ratings < len(ratings)
-    assert not imports.has_imported(store, "ratings", tmp_path / "file")
     assert load(store, *ratings).stored == store.database.state().ratings == len(ratings)
-    assert imports.has_imported(store, "ratings", tmp_path / "file")
-    assert not imports.has_imported(store, "movies", tmp_path / "file")
 
 
 def test_a_user_who_arrives_in_the_middle_of_a_first_import_is_not_added_twice(store, load):

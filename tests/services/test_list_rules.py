@@ -8,13 +8,14 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
-from app.cli.serve import load_once
 from app.engine.rating.trainers.settings import TrainSettings
 from app.errors import UnknownUser
 from app.files.options import ReadOptions
 from app.services import catalogue, feedback, predictions, ratings, recommendations, training
+from app.services.imports import import_ratings
 from app.services.recommendations import ListOptions
 from app.services.replica.follower import Replica
+from app.services.seeding import seed
 from app.services.store import Store
 from app.services.worker.loop import Worker
 from app.settings import Settings
@@ -38,7 +39,7 @@ class Service(RuleBasedStateMachine):
 
     def start(self):
         self.store = Store(Settings(data_dir=Path(self.folder.name)))
-        load_once(self.store, "ratings", self.file, ReadOptions())
+        seed(self.store.settings, lambda store: import_ratings(store, self.file, ReadOptions()))
         self.replica = Replica(self.store)
 
     def teardown(self):

@@ -4,16 +4,20 @@ import threading
 import time
 from contextlib import suppress
 
-from app.errors import Unavailable
+from app.errors import Unavailable, WrongModelStore
 from app.logs import log
 from app.services.memory import release_free_memory
+from app.services.missing_files import answering_inquiries
 from app.services.store import Store
-from app.services.worker import upkeep
+from app.services.worker import retention, schedule
+from app.services.worker.model_check import ModelCheck
 from app.services.worker.training_job import TrainingJob
 from app.storage import jobs
 
 POLL_SECONDS = 0.1
 UPKEEP_SECONDS = 3
+REMOTE_UPKEEP_SECONDS = 60  # an object store charges for each call
+WRONG_STORE_SECONDS = 2
 
 
 class Worker:
@@ -21,28 +25,39 @@ class Worker:
         self._store = store
         self._stopping = threading.Event()
         self._attempt: TrainingJob | None = None
-        self._known_good: object = None
+        self._check = ModelCheck(store)
         self._upkeep_at = 0.0
 
     def run(self) -> None:
         """Work until `stop`, outlasting any trouble with the database or the model store."""
         trouble = None
-        while not self._stopping.is_set():
-            try:
-                self.step()
-                trouble = None
-            except Exception as error:
-                if str(error) != trouble:
-                    log.warning("%s", error, exc_info=not isinstance(error, Unavailable))
-                trouble = str(error)
-            self._stopping.wait(POLL_SECONDS)
+        with answering_inquiries(self._store, is_api=False):
+            while not self._stopping.wait(POLL_SECONDS):
+                try:
+                    self.step()
+                    trouble = None
+                except Exception as error:
+                    if str(error) != trouble:
+                        log.warning("%s", error, exc_info=not isinstance(error, Unavailable))
+                    trouble = str(error)
+                    if isinstance(error, WrongModelStore):
+                        self._upkeep_at = 0
+                        self._stopping.wait(WRONG_STORE_SECONDS)
 
     def step(self) -> None:
-        upkeep.queue_retrain_if_due(self._store)
-        if self.run_next_job() or time.monotonic() >= self._upkeep_at:
-            self._upkeep_at = time.monotonic() + UPKEEP_SECONDS
-            self._known_good = upkeep.check_active_model(self._store, self._known_good)
-            upkeep.prune(self._store)
+        """With the wrong model store, this raises before it has taken a job or pruned anything."""
+        if time.monotonic() >= self._upkeep_at:
+            self._upkeep()
+        schedule.queue_retrain_if_due(self._store)
+        if self._has_job():
+            try:
+                self._check.run()
+            except WrongModelStore:
+                raise
+            except Unavailable:
+                pass  # The job will meet the same trouble, and show it as its error.
+            self.run_next_job()
+            self._upkeep()
 
     def run_until_ended(self, job_id: int) -> None:
         """Run jobs until this one has ended, here or in another worker."""
@@ -58,14 +73,12 @@ class Worker:
 
     def run_next_job(self) -> bool:
         """Returns whether there was one."""
-        with self._store.database.read() as transaction:
-            if not jobs.claimable(transaction) or self._stopping.is_set():
-                return False
+        if not self._has_job():
+            return False
         with self._store.database.write() as transaction:
             if not (job := jobs.claim(transaction, self._store.settings.lease_seconds)):
                 return False
-            state = transaction.state
-            state.attempt_position, state.attempt_at = state.position, state.now
+            schedule.mark_attempt(transaction.state)
             attempt = self._attempt = TrainingJob(self._store, job)
         attempt.run()
         self._attempt = None
@@ -77,3 +90,17 @@ class Worker:
         self._stopping.set()
         if attempt := self._attempt:
             attempt.give_up()
+
+    def _has_job(self) -> bool:
+        """Whoever waits for a job keeps the store's clock going, so that leases run out."""
+        with self._store.database.read() as transaction:
+            job, is_tick_due = jobs.claimable(transaction), transaction.state.is_tick_due
+        if is_tick_due:
+            with self._store.database.write() as transaction:
+                transaction.state.tick()
+        return job is not None and not self._stopping.is_set()
+
+    def _upkeep(self) -> None:
+        pause = UPKEEP_SECONDS if self._store.files.is_local else REMOTE_UPKEEP_SECONDS
+        self._upkeep_at = time.monotonic() + pause
+        retention.prune(self._store, self._check.run())

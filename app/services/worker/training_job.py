@@ -83,7 +83,7 @@ class TrainingJob:
         checksum = self._store.files.write(name, arrays, metadata)
         status: models.Status = "rejected" if report.rejection else "accepted"
         return StoredModel(
-            self._job.id, status, name, checksum, state.position, described, state.now, state.now
+            self._job.id, status, name, checksum, state.position, described, state.now, state.clock
         )
 
     def _try_to_publish(self, model: StoredModel) -> bool:
@@ -107,6 +107,7 @@ class TrainingJob:
                 models.activate(transaction, model.id)
                 if not job.automatic:
                     transaction.state.retrain_settings = job.settings
+                    transaction.state.retrain_paused = False
         if rejection:
             log.warning("Job %d: %s", job.id, rejection, extra=self._fields)
         else:
@@ -131,7 +132,7 @@ class TrainingJob:
                     self._over.set()
                     return
                 stage, progress = self._progress
-                until = transaction.state.now + self._store.settings.lease_seconds
+                until = transaction.state.deadline(self._store.settings.lease_seconds)
                 jobs.change(
                     transaction, self._job, stage=stage, progress=progress, lease_until=until
                 )

@@ -6,7 +6,7 @@ import pytest
 from app.engine.rating.trainers.settings import TrainSettings
 from app.errors import Overloaded, Unavailable
 from app.services import training
-from app.services.worker import upkeep
+from app.services.worker import retention
 from app.services.worker.training_job import TrainingJob
 from app.storage import jobs
 from harness.servers import two_camps
@@ -64,6 +64,25 @@ def test_identical_waiting_requests_merge_and_the_queue_has_a_limit(api):
         training.request_retrain(api.store, TrainSettings(seed=99))
 
 
+def test_a_double_click_gives_one_job_that_learns_from_everything(api):
+    job_id = api.ask_retrain()
+    first = TrainingJob(api.store, claim(api.store, 60))
+    api.rate(("between", "m1", 5))
+    assert api.ask_retrain() == job_id
+    first.run()
+    assert api.read("/models")["items"] == []
+    assert api.outcome(job_id).items() >= {"status": "succeeded", "attempts": 1}.items()
+    assert api.read("/recommend", user="between")["source"] == "model"
+
+
+def test_a_later_request_joins_no_job_that_misses_ratings_or_would_be_replaced(api, monkeypatch):
+    monkeypatch.setattr(training, "DOUBLE_CLICK_SECONDS", 0)
+    api.ask_retrain()
+    claim(api.store, 60)
+    api.rate(("between", "m1", 5))
+    assert [api.ask_retrain(seed=seed) for seed in (0, 1, 0, 0)] == [2, 3, 4, 4]
+
+
 def test_a_cancelled_job_publishes_nothing(api):
     job_id = api.ask_retrain()
     attempt = TrainingJob(api.store, claim(api.store, 60))
@@ -83,8 +102,8 @@ def test_a_worker_that_lost_its_lease_cannot_publish(api):
     TrainingJob(api.store, stalled).run()
     assert api.read("/models")["items"] == []
     TrainingJob(api.store, successor).run()
-    upkeep.prune(api.store)
-    assert api.store.files.names() == [api.read("/models/1")["file"]]
+    retention.prune(api.store, api.store.files.listing())
+    assert list(api.store.files.listing()) == [api.read("/models/1")["file"]]
 
 
 def test_a_job_that_keeps_killing_its_worker_is_given_up(api):

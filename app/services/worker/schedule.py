@@ -1,0 +1,65 @@
+"""When a retrain starts by itself, and with which settings."""
+
+from app.services.store import Store
+from app.settings import Settings
+from app.storage import jobs, models
+from app.storage.database import Transaction
+from app.storage.state import State
+
+# With nothing sound to serve, a failed attempt is repeated even if no rating has changed.
+RETRY_WITHOUT_MODEL_SECONDS = 300
+# Below this, one rating can change every answer, and a fit takes a moment.
+TINY_STORE_RATINGS = 100
+
+
+def queue_retrain_if_due(store: Store) -> None:
+    with store.database.read() as transaction:
+        if not _is_due(transaction, store.settings):
+            return
+    with store.database.write() as transaction:
+        if _is_due(transaction, store.settings):
+            queue_retrain(transaction)
+
+
+def queue_retrain(transaction: Transaction) -> None:
+    """While a rollback holds, its model is only ever replaced by one with the same settings."""
+    state = transaction.state
+    settings = state.retrain_settings or {}
+    if state.retrain_paused and (active := models.get(transaction, state.active_model)):
+        settings = active.report["settings"]
+    jobs.add(transaction, settings, automatic=True)
+    # Also marked here, so that a job which is cancelled while it waits is not queued again at once.
+    mark_attempt(state)
+
+
+def mark_attempt(state: State) -> None:
+    """What is due is counted from the last attempt, so that a failing fit does not loop."""
+    state.attempt_position, state.attempt_at = state.position, state.clock
+    state.movie_changes, state.retrain_wanted = 0, False
+
+
+def _is_due(transaction: Transaction, settings: Settings) -> bool:
+    state = transaction.state
+    if not state.ratings or state.live_imports or jobs.unfinished(transaction):
+        return False
+    changes, waited = state.position - state.attempt_position, state.clock - state.attempt_at
+    is_urgent = (
+        state.retrain_wanted
+        or changes >= (settings.retrain_changes or _changes_needed(state.ratings))
+        or state.movie_changes >= _large_share_of(state.last_movie_key + 1)
+    )
+    if models.status(transaction, state.active_model) in (None, "damaged"):
+        is_first = state.attempt_position == 0
+        return is_urgent or is_first or waited >= RETRY_WITHOUT_MODEL_SECONDS
+    if state.retrain_paused or not settings.auto_retrain:
+        return False
+    return is_urgent or (changes + state.movie_changes > 0 and waited >= settings.retrain_seconds)
+
+
+def _changes_needed(ratings: int) -> int:
+    return 1 if ratings < TINY_STORE_RATINGS else _large_share_of(ratings)
+
+
+def _large_share_of(count: int) -> int:
+    """Five in a hundred, but at least a hundred, or else half."""
+    return max(count // 20, min(100, count // 2), 1)
