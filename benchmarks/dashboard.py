@@ -14,7 +14,7 @@ from urllib.parse import urlencode
 
 import numpy as np
 
-from app.dashboard.trying import MAX_RATED
+from app.dashboard.pages.try_it import MAX_RATED
 from app.services.evaluation.stored_ratings import stored_ratings
 from app.services.store import Store
 from app.settings import Settings

@@ -1,5 +1,6 @@
 """The FastAPI application."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
@@ -9,9 +10,11 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
+from app.api.dependencies import COMPUTE_THREADS, DATABASE_READERS
 from app.api.metrics import Metrics
 from app.api.middleware import Gate
-from app.api.problems import Problem, answer_routing_errors_as_problems
+from app.api.openapi import complete_description
+from app.api.problems import answer_errors_as_problems, documented
 from app.api.routes import files, movies, predictions, ratings, recommendations, status, training
 from app.services.runtime import open_runtime
 from app.settings import Settings
@@ -27,49 +30,28 @@ def create_app(settings: Settings) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
-        with (
-            open_runtime(settings) as runtime,
-            ThreadPoolExecutor(2) as for_memory,
-            ThreadPoolExecutor(4) as for_database,
-        ):
-            threads = {"memory_threads": for_memory, "database_threads": for_database}
-            yield {"runtime": runtime, "metrics": metrics, **threads}
+        with open_runtime(settings) as runtime, ThreadPoolExecutor(COMPUTE_THREADS) as threads:
+            yield {
+                "runtime": runtime,
+                "metrics": metrics,
+                "compute_threads": threads,
+                "database_readers": asyncio.Semaphore(DATABASE_READERS),
+            }
 
-    parts = (predictions, recommendations, ratings, movies, files, training, status)
-    routes: list[Any] = [route for part in parts for route in part.router.routes]
     app = FastAPIOffline(
         title="Matinee",
         version=version("matinee"),
         description=_DESCRIPTION,
-        routes=routes,
+        responses=documented(),
+        generate_unique_id_function=lambda route: route.name,
         lifespan=lifespan,
         redoc_url=None,
         redirect_slashes=False,
         swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
     )
-    app.add_middleware(Gate, routes=routes, settings=settings, metrics=metrics)
-    answer_routing_errors_as_problems(app)
-    _describe_keys_and_problems(app, settings)
+    for module in predictions, recommendations, ratings, movies, files, training, status:
+        app.include_router(module.router)
+    app.add_middleware(Gate, routes=app.routes, settings=settings, metrics=metrics)
+    answer_errors_as_problems(app)
+    complete_description(app, settings)
     return app
-
-
-def _describe_keys_and_problems(app: FastAPI, settings: Settings) -> None:
-    generate = app.openapi
-
-    def openapi() -> dict[str, Any]:
-        description = generate()
-        components = description["components"]
-        components["schemas"]["Problem"] = Problem.model_json_schema()
-        if settings.api_key:
-            components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-            for methods in description["paths"].values():
-                for operation in methods.values():
-                    operation["security"] = [] if operation["x-role"] == "anyone" else [{"key": []}]
-        for path in description["paths"].values():
-            for parameter in (one for call in path.values() for one in call.get("parameters", [])):
-                # Swagger UI fills a field from the parameter's example, and not from its schema's.
-                if examples := parameter["schema"].get("examples"):
-                    parameter["example"] = examples[0]
-        return description
-
-    app.openapi = openapi  # type: ignore[method-assign]

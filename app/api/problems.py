@@ -1,13 +1,15 @@
 """Every error as RFC 9457 problem JSON, with a stable `code`."""
 
+from collections.abc import Iterable, Mapping
 from http import HTTPStatus
+from itertools import islice
 from typing import Any
 
 import orjson
 from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
-from starlette.routing import Match
 
 from app import errors
 from app.errors import MatineeError
@@ -35,6 +37,13 @@ _HEADERS = {
     429: {"Retry-After": "1"},
     503: {"Retry-After": "2"},
 }
+_SHOWN_ERRORS = 5
+_PLAINER = {
+    "extra_forbidden": "Not a field of this request",
+    "string_pattern_mismatch": "Holds a character that is not allowed here",
+    "list_type": "Input should be a valid array",
+    **dict.fromkeys(["dict_type", "model_attributes_type"], "Input should be an object"),
+}
 _FROM_THE_SERVER = {
     "description": "Not valid HTTP, or a URL past 64 KiB. This never reaches the application.",
     "content": {"text/plain": {"schema": {"type": "string"}}},
@@ -53,8 +62,13 @@ def status_of(error: MatineeError) -> int:
     return next((status for kind, (status, _) in KINDS.items() if isinstance(error, kind)), 400)
 
 
-def error_response(error: MatineeError) -> Response:
-    return problem_response(status_of(error), error.code, str(error))
+def error_response(error: MatineeError | HTTPException) -> Response:
+    if isinstance(error, MatineeError):
+        return problem_response(status_of(error), error.code, str(error))
+    code = HTTPStatus(error.status_code).name.lower()
+    response = problem_response(error.status_code, code, f"{error.detail}. See /docs.")
+    response.headers.update(error.headers or {})
+    return response
 
 
 def problem_response(status: int, code: str, detail: str) -> Response:
@@ -64,26 +78,38 @@ def problem_response(status: int, code: str, detail: str) -> Response:
     return Response(body, status, _HEADERS.get(status), MEDIA_TYPE)
 
 
+def invalid_request(found: Iterable[Mapping[str, Any]]) -> errors.InvalidRequest:
+    """Pydantic's errors in words. Each location starts with the part of the request, as "body"."""
+    sentences = []
+    for error in islice(found, _SHOWN_ERRORS):
+        part, *steps = (str(step)[:64] for step in error["loc"])
+        # Pydantic names the branch of a union in the location; ours are tagged with a leading "?".
+        place = ".".join(step for step in steps if not step.startswith("?"))
+        message = _PLAINER.get(error["type"]) or error["msg"].removeprefix("Value error, ")
+        sentences.append(f"{place or part}: {message}")
+    return errors.InvalidRequest("; ".join(sentences))
+
+
 def documented(*kinds: type[MatineeError]) -> dict[int | str, dict[str, Any]]:
-    """The OpenAPI `responses` of a route that can end in these errors."""
+    """The OpenAPI `responses` of a route that can end in these errors, or in those of any route."""
     reasons: dict[int, list[str]] = {}
     for kind, (status, meaning) in KINDS.items():
-        if kind in kinds:
+        if kind in (*kinds, errors.Forbidden, errors.InvalidRequest):
             reasons.setdefault(status, []).append(f"`{kind.code}`: {meaning}.")
     content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
-    responses: dict[int | str, dict[str, Any]] = {400: _FROM_THE_SERVER}
+    responses: dict[int | str, dict[str, Any]] = {"400": _FROM_THE_SERVER}
     for status, lines in reasons.items():
-        responses[status] = {"description": " ".join(lines), "content": content}
+        responses[str(status)] = {"description": " ".join(lines), "content": content}
     return responses
 
 
-def answer_routing_errors_as_problems(app: FastAPI) -> None:
+def answer_errors_as_problems(app: FastAPI) -> None:
+    """FastAPI would answer these two in its own shape. The middleware answers all others."""
+
     @app.exception_handler(HTTPException)
-    async def from_routing(request: Request, error: HTTPException) -> Response:
-        code = HTTPStatus(error.status_code).name.lower()
-        response = problem_response(error.status_code, code, f"{error.detail}. See /docs.")
-        if error.status_code == HTTPStatus.METHOD_NOT_ALLOWED:
-            near = [one for one in app.routes if one.matches(request.scope)[0] != Match.NONE]
-            methods = {method for route in near for method in getattr(route, "methods", ["GET"])}
-            response.headers["Allow"] = ", ".join(sorted(methods))
-        return response
+    async def from_starlette(_: Request, error: HTTPException) -> Response:
+        return error_response(error)
+
+    @app.exception_handler(RequestValidationError)
+    async def from_validation(_: Request, error: RequestValidationError) -> Response:
+        return error_response(invalid_request(error.errors()))

@@ -8,6 +8,8 @@ from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import cycle
 
+from fastapi.routing import iter_route_contexts
+
 from app.api.application import create_app
 from app.dashboard.application import add_dashboard
 from app.settings import Settings
@@ -24,7 +26,7 @@ class Dashboard(Api):
         settings = Settings(data_dir=data_dir, **settings)
         app = add_dashboard(create_app(settings), settings)
         super().__init__(settings, lambda _: app)
-        self.routes = app.routes
+        self.routes = list(iter_route_contexts(app.routes))
         self.runtime = self._server.lifespan.state["runtime"]
 
     def fill(self, *more):

@@ -1,4 +1,6 @@
-from app.dashboard.sessions import Sessions
+import time
+
+from app.dashboard.sessions import SESSION_SECONDS, Sessions
 from app.settings import Settings
 from tests.dashboard.serving import APP_KEY, KEY, Dashboard, words
 
@@ -54,11 +56,14 @@ def test_a_session_lasts_through_a_rotation_until_its_key_is_gone(locked, tmp_pa
             assert restarted.visit("/").status_code == status
 
 
-def test_a_session_expires_and_cannot_be_stretched_or_moved():
+def test_a_session_expires_and_cannot_be_stretched_or_moved(monkeypatch):
     settings = Settings(api_key=KEY)
     sessions = Sessions(settings, "store")
-    token, expired = sessions.begin(KEY), sessions.begin(KEY, seconds=-1)
-    stretched = f"{token.partition('.')[0]}.{expired.partition('.')[2]}"
+    token, long_ago = sessions.begin(KEY), time.time() - SESSION_SECONDS - 2
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "time", lambda: long_ago)
+        expired = sessions.begin(KEY)
+    stretched = f"{token.rpartition('.')[0]}.{expired.rpartition('.')[2]}"
     assert sessions.holds(token)
     assert not any(map(sessions.holds, [expired, stretched, "", ".", "é.é", "9" * 5_000]))
     assert not Sessions(settings, "another store").holds(token)

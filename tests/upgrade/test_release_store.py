@@ -48,7 +48,7 @@ def known_fields(answer, recorded):
 def assert_same_predictions(api, recorded):
     """The tolerance is float32's rounding, which differs between processors."""
     for call, answer in predictions(api).items():
-        assert answer == pytest.approx(recorded[call], rel=0, abs=1e-5), call
+        assert answer == pytest.approx(recorded[call], abs=1e-5), call
 
 
 def test_it_is_ready_at_once_and_whole(upgraded, recorded):

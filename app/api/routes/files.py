@@ -8,23 +8,23 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any, Literal, TypeVar
 
-from fastapi import Query, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 from starlette.types import Receive, Scope, Send
 
+from app.api.dependencies import RuntimeDep
 from app.api.examples import BABE, NEW_MOVIE, NEW_USER
-from app.api.parsing import limited_body
-from app.api.routing import Router, RuntimeDep
+from app.api.problems import documented
+from app.api.strict_route import StrictRoute, limited_body
 from app.errors import InvalidFile, InvalidRequest, Overloaded, TooLarge, Unavailable
 from app.files.options import MAX_FILE_BYTES, ReadOptions
-from app.services.access import Role
 from app.services.runtime import Runtime
 from app.services.store import Store
 from app.services.summaries import MoviesSummary, RatingsSummary
 
-router = Router("Files")
+router = APIRouter(tags=["Files"], route_class=StrictRoute)
 
 Summary = TypeVar("Summary", RatingsSummary, MoviesSummary)
 
@@ -51,21 +51,20 @@ def _taking_file(example: str) -> dict[str, Any]:
         "text/csv": {"schema": {}, "example": example},
         "application/octet-stream": {"schema": {"type": "string", "format": "binary"}},
     }
-    return {"openapi_extra": {"requestBody": {"required": True, "content": content}}}
+    return {
+        "openapi_extra": {"requestBody": {"required": True, "content": content}},
+        "responses": documented(InvalidFile, Overloaded, Unavailable),
+    }
 
 
 _GIVING_FILE: dict[str, Any] = {
     "response_class": Response,
-    "responses": {200: {"content": {kind: {} for kind in _MEDIA_TYPES.values()}}},
+    "responses": documented(Overloaded, Unavailable)
+    | {200: {"content": {kind: {} for kind in _MEDIA_TYPES.values()}}},
 }
 
 
-@router.endpoint(
-    "POST /import/ratings",
-    Role.ADMIN,
-    *(InvalidFile, Overloaded, Unavailable),
-    **_taking_file(f"user,movie,rating\n{NEW_USER},{BABE},4.5\n"),
-)
+@router.post("/import/ratings", **_taking_file(f"user,movie,rating\n{NEW_USER},{BABE},4.5\n"))
 async def import_ratings(
     query: Annotated[ImportQuery, Query()], runtime: RuntimeDep, request: Request
 ) -> RatingsSummary:
@@ -78,10 +77,8 @@ async def import_ratings(
     return await _import(imports.import_ratings, query, runtime, request)
 
 
-@router.endpoint(
-    "POST /import/movies",
-    Role.ADMIN,
-    *(InvalidFile, Overloaded, Unavailable),
+@router.post(
+    "/import/movies",
     **_taking_file(f"movie,title,genres\n{NEW_MOVIE},Dune (2021),Adventure|Sci-Fi\n"),
 )
 async def import_movies(
@@ -96,7 +93,7 @@ async def import_movies(
     return await _import(imports.import_movies, query, runtime, request)
 
 
-@router.endpoint("GET /export/ratings", Role.ADMIN, Overloaded, Unavailable, **_GIVING_FILE)
+@router.get("/export/ratings", **_GIVING_FILE)
 def export_ratings(query: Annotated[ExportQuery, Query()], runtime: RuntimeDep) -> Response:
     """Download every rating, as of one moment."""
     from app.services import exports
@@ -105,7 +102,7 @@ def export_ratings(query: Annotated[ExportQuery, Query()], runtime: RuntimeDep) 
     return _Download(runtime, chunks, "ratings", query.format)
 
 
-@router.endpoint("GET /export/movies", Role.ADMIN, Overloaded, Unavailable, **_GIVING_FILE)
+@router.get("/export/movies", **_GIVING_FILE)
 def export_movies(query: Annotated[ExportQuery, Query()], runtime: RuntimeDep) -> Response:
     """Download the catalogue."""
     from app.services import exports
@@ -146,13 +143,13 @@ async def _import(
 
 
 def _is_one_line(path: Path) -> bool:
-    """Text with no line break. Packed formats have zero bytes."""
+    """Whether the file is text with no line break. A zero byte shows that it is not text."""
     with path.open("rb") as file:
         return not re.search(rb"[\r\n\0]", file.read(2**21))
 
 
 def _with_parameters_named(refusal: str) -> str:
-    """A refusal's advice names command-line flags."""
+    """The readers' advice names command-line flags, so add the query parameter for each."""
     flags = {name: f"--{name.replace('_', '-')}" for name in ReadOptions.model_fields}
     hints = [
         f" Here, {flag} is the parameter {name}." for name, flag in flags.items() if flag in refusal
@@ -161,7 +158,7 @@ def _with_parameters_named(refusal: str) -> str:
 
 
 class _Download(StreamingResponse):
-    """A stream that lets go of its transaction even if the client leaves halfway."""
+    """A stream that ends its database transaction even if the client leaves halfway."""
 
     def __init__(
         self, runtime: Runtime, chunks: Generator[bytes, None, None], name: str, format: str

@@ -3,18 +3,20 @@
 from functools import partial
 from typing import Annotated
 
-from fastapi import Body, Path, Query, Request
+from fastapi import APIRouter, Body, Path, Query, Request
 from pydantic import BaseModel, Field
 
+from app.api.auth import APPLICATION
+from app.api.dependencies import RuntimeDep, compute
 from app.api.examples import MOVIE, NEW_MOVIE
-from app.api.routing import Router, RuntimeDep, in_thread
+from app.api.problems import documented
+from app.api.strict_route import StrictRoute
 from app.errors import Unavailable, UnknownMovie
 from app.services import catalogue
-from app.services.access import Role
 from app.services.catalogue import MovieEntries, MovieEntry
 from app.services.schemas import MAX_LIST, MovieChange, TextId
 
-router = Router("Catalogue")
+router = APIRouter(tags=["Catalogue"], route_class=StrictRoute)
 
 
 class SearchQuery(BaseModel, extra="forbid"):
@@ -22,16 +24,16 @@ class SearchQuery(BaseModel, extra="forbid"):
     limit: int = Field(20, ge=1, le=MAX_LIST)
 
 
-@router.endpoint("GET /movies", Role.APPLICATION)
+@router.get("/movies", dependencies=[APPLICATION])
 async def search_movies(
     query: Annotated[SearchQuery, Query()], runtime: RuntimeDep, request: Request
 ) -> MovieEntries:
     """Search the catalogue."""
     search = partial(catalogue.search_movies, runtime.replica.snapshot, query.q, query.limit)
-    return await in_thread(request, search)
+    return await compute(request, search)
 
 
-@router.endpoint("GET /movies/{id:text}", Role.APPLICATION, UnknownMovie)
+@router.get("/movies/{id:text}", dependencies=[APPLICATION], responses=documented(UnknownMovie))
 async def get_movie(
     id: Annotated[TextId, Path(examples=[MOVIE])], runtime: RuntimeDep
 ) -> MovieEntry:
@@ -42,7 +44,7 @@ async def get_movie(
 _EXAMPLE = {"title": "Dune (2021)", "genres": ["Adventure", "Sci-Fi"]}
 
 
-@router.endpoint("PUT /movies/{id:text}", Role.ADMIN, Unavailable)
+@router.put("/movies/{id:text}", responses=documented(Unavailable))
 def put_movie(
     id: Annotated[TextId, Path(examples=[NEW_MOVIE])],
     body: Annotated[MovieChange, Body(examples=[_EXAMPLE])],

@@ -5,21 +5,23 @@ from collections import Counter
 from typing import Annotated
 
 import msgspec
-from fastapi import Query, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from app.api import pairs
+from app.api.auth import APPLICATION
+from app.api.dependencies import RuntimeDep
 from app.api.examples import MOVIE, USER
+from app.api.fast_route import FastRoute
 from app.api.metrics import counted, metrics_of
-from app.api.parsing import merged_options, whole_body
-from app.api.routing import Router, RuntimeDep
+from app.api.problems import documented
+from app.api.strict_route import merged_options, whole_body
 from app.errors import NoModel, UnknownMovie, UnknownUser
 from app.services import predictions
-from app.services.access import Role
 from app.services.predictions import Prediction, Predictions
 from app.services.schemas import Fallback, TextId
 
-router = Router("Predictions and lists")
+router = APIRouter(tags=["Predictions and lists"], route_class=FastRoute)
 
 _PAIRS_AT_ONCE = 1_000
 
@@ -34,7 +36,9 @@ class FallbackQuery(BaseModel, extra="forbid"):
     fallback: Fallback = False
 
 
-@router.endpoint("GET /predict", Role.APPLICATION, UnknownUser, UnknownMovie, NoModel)
+@router.get(
+    "/predict", dependencies=[APPLICATION], responses=documented(UnknownUser, UnknownMovie, NoModel)
+)
 async def predict(
     query: Annotated[PredictQuery, Query()], runtime: RuntimeDep, request: Request
 ) -> Prediction:
@@ -43,10 +47,10 @@ async def predict(
     return counted(request, predictions.predict, snapshot, query.user, query.movie, query.fallback)
 
 
-@router.endpoint(
-    "POST /predict",
-    Role.APPLICATION,
-    NoModel,
+@router.post(
+    "/predict",
+    dependencies=[APPLICATION],
+    responses=documented(NoModel),
     response_model=Predictions,
     openapi_extra={"requestBody": pairs.request_body()},
 )

@@ -2,18 +2,23 @@
 
 from typing import Annotated, Any
 
-from fastapi import Body, Path, Query, Request
+from fastapi import APIRouter, Body, Path, Query, Request, Response
 from pydantic import BaseModel, Discriminator, Field, Tag
 
+from app.api.auth import APPLICATION, Role, require
+from app.api.dependencies import ReaderDep, RuntimeDep
 from app.api.examples import NEW_USER, TOY_STORY, USER
-from app.api.routing import Router, RuntimeDep, require
+from app.api.fast_route import FastRoute
+from app.api.problems import documented
+from app.api.strict_route import StrictRoute
 from app.errors import Overloaded, Unavailable
 from app.services import ratings
-from app.services.access import Role
 from app.services.ratings import RatingPage, Receipt
 from app.services.schemas import MAX_BATCH, MAX_LIST, Cursor, NewRating, TextId
 
-router = Router("Ratings")
+router = APIRouter(tags=["Ratings"], route_class=StrictRoute)
+fast_router = APIRouter(route_class=FastRoute)
+router.include_router(fast_router)
 
 
 def _one_or_many(body: Any) -> str:
@@ -40,7 +45,12 @@ class OneRating(BaseModel, extra="forbid"):
     movie: TextId = Field(examples=[TOY_STORY])
 
 
-@router.endpoint("POST /ratings", Role.APPLICATION, Overloaded, Unavailable, status_code=201)
+@fast_router.post(
+    "/ratings",
+    dependencies=[APPLICATION],
+    responses=documented(Overloaded, Unavailable),
+    status_code=201,
+)
 async def add_ratings(body: NewRatings, runtime: RuntimeDep) -> Receipt:
     """Store one rating, or an array of them.
 
@@ -49,27 +59,39 @@ async def add_ratings(body: NewRatings, runtime: RuntimeDep) -> Receipt:
     return await runtime.writer.submit(body if isinstance(body, list) else [body])
 
 
-@router.endpoint("GET /ratings", Role.APPLICATION, Unavailable)
+@router.get("/ratings", dependencies=[APPLICATION], responses=documented(Unavailable))
 def list_ratings(
-    query: Annotated[RatingsQuery, Query()], runtime: RuntimeDep, request: Request
+    query: Annotated[RatingsQuery, Query()], runtime: ReaderDep, request: Request
 ) -> RatingPage:
     """List stored ratings.
 
     The application key must name a user.
     """
     if query.user is None:
-        require(request, Role.ADMIN)
+        require(request.state.role, Role.ADMIN)
     store, replica = runtime.store, runtime.replica
     return ratings.list_ratings(store, replica, query.user, query.movie, query.limit, query.cursor)
 
 
-@router.endpoint("DELETE /ratings", Role.APPLICATION, Unavailable, status_code=204)
+@router.delete(
+    "/ratings",
+    dependencies=[APPLICATION],
+    responses=documented(Unavailable),
+    status_code=204,
+    response_class=Response,
+)
 def delete_rating(query: Annotated[OneRating, Query()], runtime: RuntimeDep) -> None:
     """Delete one rating, if it is there."""
     ratings.delete_rating(runtime.store, runtime.replica, query.user, query.movie)
 
 
-@router.endpoint("DELETE /users/{id:text}", Role.APPLICATION, Unavailable, status_code=204)
+@router.delete(
+    "/users/{id:text}",
+    dependencies=[APPLICATION],
+    responses=documented(Unavailable),
+    status_code=204,
+    response_class=Response,
+)
 def delete_user(id: Annotated[TextId, Path(examples=[NEW_USER])], runtime: RuntimeDep) -> None:
     """Delete a user and all their ratings, if they are there."""
     ratings.delete_user(runtime.store, runtime.replica, id)

@@ -3,21 +3,26 @@
 from functools import partial
 from typing import Annotated, Self
 
-from fastapi import Body, Query, Request
+from fastapi import APIRouter, Body, Query, Request, Response
 from fastapi.openapi.models import Example
 from pydantic import Field, model_validator
 
+from app.api.auth import APPLICATION
+from app.api.dependencies import RuntimeDep, compute
 from app.api.examples import BABE, THE_SHINING, TOY_STORY, USER
+from app.api.fast_route import FastRoute, json_response
 from app.api.metrics import counted
-from app.api.parsing import merged_options
-from app.api.routing import Router, RuntimeDep, in_thread
+from app.api.problems import documented
+from app.api.strict_route import StrictRoute, merged_options
 from app.errors import NoModel, UnknownMovie, UnknownUser
 from app.services import recommendations
-from app.services.access import Role
 from app.services.recommendations import Filters, ListOptions, MovieList, Recommendations
+from app.services.replica.snapshot import Snapshot
 from app.services.schemas import MAX_BATCH, Fallback, Id, TextId, VisitorRating
 
-router = Router("Predictions and lists")
+router = APIRouter(tags=["Predictions and lists"], route_class=StrictRoute)
+fast_router = APIRouter(route_class=FastRoute)
+router.include_router(fast_router)
 
 
 class RecommendQuery(ListOptions):
@@ -51,15 +56,14 @@ class PopularQuery(Filters):
     )
 
 
-@router.endpoint("GET /recommend", Role.APPLICATION, UnknownUser, NoModel)
+@fast_router.get(
+    "/recommend", dependencies=[APPLICATION], responses=documented(UnknownUser, NoModel)
+)
 async def recommend(
     query: Annotated[RecommendQuery, Query()], runtime: RuntimeDep, request: Request
 ) -> Recommendations:
     """List the movies that a user is most likely to watch and like."""
-    snapshot = runtime.replica.snapshot
-    make = partial(counted, request, recommendations.for_user, snapshot, query.user, query)
-    ratings = snapshot.feedback.user_count(snapshot.user_key(query.user)) if query.explain else 0
-    return await in_thread(request, make) if _is_long(query, ratings) else make()
+    return await _for_user(request, runtime.replica.snapshot, query.user, query)
 
 
 _VISITOR = {
@@ -77,7 +81,9 @@ _EXAMPLES = {
 }
 
 
-@router.endpoint("POST /recommend", Role.APPLICATION, UnknownUser, NoModel)
+@fast_router.post(
+    "/recommend", dependencies=[APPLICATION], responses=documented(UnknownUser, NoModel)
+)
 async def recommend_given(
     body: Annotated[RecommendBody, Body(openapi_examples=_EXAMPLES)],
     query: Annotated[ListOptions, Query()],
@@ -92,33 +98,53 @@ async def recommend_given(
     in_body = {name: getattr(body, name) for name in body.model_fields_set}
     options = body.model_copy(update=merged_options(query, in_body))
     if body.user is not None:
-        make = partial(counted, request, recommendations.for_user, snapshot, body.user)
-        ratings = snapshot.feedback.user_count(snapshot.user_key(body.user))
-    else:
-        make = partial(counted, request, recommendations.for_visitor, snapshot, body.ratings)
-        ratings = len(body.ratings or ())
-    make = partial(make, options, body.candidates)
-    return await in_thread(request, make) if _is_long(options, ratings) else make()
+        return await _for_user(request, snapshot, body.user, options, body.candidates)
+    ratings = body.ratings or []
+    make = partial(
+        counted, request, recommendations.for_visitor, snapshot, ratings, options, body.candidates
+    )
+    return await compute(request, make, _is_long(options, len(ratings)))
 
 
-@router.endpoint("GET /similar", Role.APPLICATION, UnknownMovie, NoModel)
+@router.get(
+    "/similar",
+    response_model=MovieList,
+    dependencies=[APPLICATION],
+    responses=documented(UnknownMovie, NoModel),
+)
 async def similar(
     query: Annotated[SimilarQuery, Query()], runtime: RuntimeDep, request: Request
-) -> MovieList:
+) -> Response:
     """List the movies that are most like one movie."""
     make = partial(
         recommendations.similar, runtime.replica.snapshot, query.movie, query, query.fallback
     )
-    return await in_thread(request, make)
+    return json_response(await compute(request, make))
 
 
-@router.endpoint("GET /popular", Role.APPLICATION, NoModel)
+@router.get(
+    "/popular", response_model=MovieList, dependencies=[APPLICATION], responses=documented(NoModel)
+)
 async def popular(
     query: Annotated[PopularQuery, Query()], runtime: RuntimeDep, request: Request
-) -> MovieList:
+) -> Response:
     """List the best-liked movies, of all time or of late."""
     make = partial(recommendations.popular, runtime.replica.snapshot, query, query.days)
-    return await in_thread(request, make)
+    return json_response(await compute(request, make))
+
+
+async def _for_user(
+    request: Request,
+    snapshot: Snapshot,
+    user_id: str,
+    options: ListOptions,
+    candidates: list[str] | None = None,
+) -> Recommendations:
+    make = partial(
+        counted, request, recommendations.for_user, snapshot, user_id, options, candidates
+    )
+    ratings = snapshot.feedback.user_count(snapshot.user_key(user_id)) if options.explain else 0
+    return await compute(request, make, _is_long(options, ratings))
 
 
 def _is_long(options: ListOptions, ratings: int) -> bool:

@@ -1,30 +1,32 @@
 """Probes, statistics and metrics."""
 
-from fastapi import Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 from typing_extensions import TypedDict
 
+from app.api.auth import ANYONE
+from app.api.dependencies import ReaderDep, RuntimeDep
 from app.api.metrics import metrics_of
-from app.api.routing import Router, RuntimeDep
+from app.api.problems import documented
+from app.api.strict_route import StrictRoute
 from app.errors import NoModel, Unavailable
 from app.services import stats
-from app.services.access import Role
 
-router = Router("Status")
+router = APIRouter(tags=["Status"], route_class=StrictRoute)
 
 
 class Probe(TypedDict):
     status: str
 
 
-@router.endpoint("GET /health", Role.ANYONE)
+@router.get("/health", dependencies=[ANYONE])
 async def health() -> Probe:
     """Check that the process is alive."""
     return {"status": "alive"}
 
 
-@router.endpoint("GET /ready", Role.ANYONE, NoModel)
+@router.get("/ready", dependencies=[ANYONE], responses=documented(NoModel))
 async def ready(runtime: RuntimeDep) -> Probe:
     """Check that a model is being served."""
     if runtime.replica.snapshot.model is None:
@@ -32,13 +34,13 @@ async def ready(runtime: RuntimeDep) -> Probe:
     return {"status": "ready"}
 
 
-@router.endpoint("GET /stats", Role.ADMIN, Unavailable)
-def get_stats(runtime: RuntimeDep) -> stats.Stats:
+@router.get("/stats", responses=documented(Unavailable))
+def get_stats(runtime: ReaderDep) -> stats.Stats:
     """Count users, movies and ratings, and show the state of retraining."""
     return stats.stats(runtime.store, runtime.replica.snapshot)
 
 
-@router.endpoint("GET /metrics", Role.ADMIN, response_class=PlainTextResponse)
-def get_metrics(runtime: RuntimeDep, request: Request) -> Response:
+@router.get("/metrics", response_class=PlainTextResponse)
+def get_metrics(runtime: ReaderDep, request: Request) -> Response:
     """Give metrics in the Prometheus format."""
     return Response(metrics_of(request).exposition(runtime), media_type=CONTENT_TYPE_LATEST)

@@ -2,18 +2,18 @@
 
 from typing import Annotated
 
-from fastapi import Body, Path, Request, Response
-from fastapi.concurrency import run_in_threadpool
+from fastapi import APIRouter, Body, Path, Request, Response
 from pydantic import BaseModel, Field
 
-from app.api.routing import Router, RuntimeDep, respond
+from app.api.dependencies import ReaderDep, RuntimeDep
+from app.api.problems import documented
+from app.api.strict_route import StrictRoute
 from app.engine.rating.trainers.settings import TrainSettings
 from app.errors import DamagedModel, NoRatings, NotFound, Overloaded, Unavailable
 from app.services import training
-from app.services.access import Role
 from app.services.training import Job, TrainedModel
 
-router = Router("Training")
+router = APIRouter(tags=["Training"], route_class=StrictRoute)
 
 Number = Annotated[int, Field(ge=1, lt=2**31), Path(examples=[1])]
 
@@ -26,47 +26,41 @@ class Models(BaseModel):
     items: list[TrainedModel]
 
 
-@router.endpoint(
-    "POST /retrain",
-    Role.ADMIN,
-    *(NoRatings, Overloaded, Unavailable),
-    status_code=202,
-    response_model=Job,
-)
+@router.post("/retrain", responses=documented(NoRatings, Overloaded, Unavailable), status_code=202)
 def retrain(
     runtime: RuntimeDep,
     request: Request,
+    response: Response,
     body: Annotated[TrainSettings | None, Body(examples=[{}])] = None,
-) -> Response:
+) -> Job:
     """Train a new model in the background.
 
     Follow the job at `Location`. The API switches to the model as soon as it has passed its check.
     """
     job = training.request_retrain(runtime.store, body or TrainSettings())
-    return respond(job, 202, {"Location": f"{request.scope['root_path']}/jobs/{job.id}"})
+    response.headers["Location"] = f"{request.scope['root_path']}/jobs/{job.id}"
+    return job
 
 
-@router.endpoint("GET /jobs", Role.ADMIN, Unavailable)
-def list_jobs(runtime: RuntimeDep) -> Jobs:
+@router.get("/jobs", responses=documented(Unavailable))
+def list_jobs(runtime: ReaderDep) -> Jobs:
     """List recent jobs, newest first."""
     return Jobs(items=training.list_jobs(runtime.store))
 
 
-@router.endpoint("GET /jobs/{id}", Role.ADMIN, NotFound, Unavailable)
-async def get_job(id: Number, runtime: RuntimeDep) -> Job:
+@router.get("/jobs/{id}", responses=documented(NotFound, Unavailable))
+def get_job(id: Number, runtime: RuntimeDep) -> Job:
     """Show a job's progress or outcome.
 
     Once this says `succeeded`, the same process answers from that model or a later one.
     """
-    job = await run_in_threadpool(training.get_job, runtime.store, id)
+    job = training.get_job(runtime.store, id)
     if job.status == "succeeded":
-        await run_in_threadpool(
-            runtime.replica.try_sync
-        )  # which can take as long as a model's load
+        runtime.replica.try_sync()  # too slow for a reader's turn: it may load a model
     return job
 
 
-@router.endpoint("DELETE /jobs/{id}", Role.ADMIN, NotFound, Unavailable)
+@router.delete("/jobs/{id}", responses=documented(NotFound, Unavailable))
 def cancel_job(id: Number, runtime: RuntimeDep) -> Job:
     """Cancel a job.
 
@@ -75,19 +69,19 @@ def cancel_job(id: Number, runtime: RuntimeDep) -> Job:
     return training.cancel_job(runtime.store, id)
 
 
-@router.endpoint("GET /models", Role.ADMIN, Unavailable)
-def list_models(runtime: RuntimeDep) -> Models:
+@router.get("/models", responses=documented(Unavailable))
+def list_models(runtime: ReaderDep) -> Models:
     """List the models that are kept, newest first."""
     return Models(items=training.list_models(runtime.store))
 
 
-@router.endpoint("GET /models/{id}", Role.ADMIN, NotFound, Unavailable)
-def get_model(id: Number, runtime: RuntimeDep) -> TrainedModel:
+@router.get("/models/{id}", responses=documented(NotFound, Unavailable))
+def get_model(id: Number, runtime: ReaderDep) -> TrainedModel:
     """Show a model's settings, metrics and loss curve."""
     return training.get_model(runtime.store, id)
 
 
-@router.endpoint("POST /models/{id}/activate", Role.ADMIN, NotFound, DamagedModel, Unavailable)
+@router.post("/models/{id}/activate", responses=documented(NotFound, DamagedModel, Unavailable))
 def activate_model(id: Number, runtime: RuntimeDep) -> TrainedModel:
     """Roll back to a model, or serve one that was rejected.
 

@@ -2,19 +2,19 @@
 
 from typing import Annotated
 
-from fastapi import Response
+from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
 from app.dashboard import widgets
-from app.dashboard.routing import Pages
-from app.dashboard.visit import Visit
+from app.dashboard.context import PageDep
+from app.dashboard.page_route import PageRoute
 from app.services import catalogue, predictions, ratings, recommendations
 from app.services.catalogue import MovieEntry
 from app.services.recommendations import Filters, ListOptions
 from app.services.replica.snapshot import Snapshot
 from app.services.schemas import Cursor, TextId
 
-pages = Pages()
+router = APIRouter(route_class=PageRoute)
 
 Words = Annotated[str, Field(max_length=200)]
 
@@ -47,15 +47,15 @@ def matching_movies(snapshot: Snapshot, words: str, limit: int) -> list[MovieEnt
     return [catalogue.get_movie(snapshot, item["movie"]) for item in liked]
 
 
-@pages.add("GET /ui/users")
-def find_user(visit: Visit) -> Response:
-    examples = widgets.example_users(visit.store, visit.snapshot, _EXAMPLE_USERS)
-    return visit.page("users", examples=examples)
+@router.get("/ui/users")
+def find_user(page: PageDep) -> Response:
+    examples = widgets.example_users(page.store, page.snapshot, _EXAMPLE_USERS)
+    return page.render("users", examples=examples)
 
 
-@pages.add("GET /ui/user")
-def show_user(visit: Visit, query: UserQuery) -> Response:
-    snapshot, user = visit.snapshot, query.id
+@router.get("/ui/user")
+def show_user(page: PageDep, query: Annotated[UserQuery, Query()]) -> Response:
+    snapshot, user = page.snapshot, query.id
     count = snapshot.feedback.user_count(snapshot.user_key(user))
     listing, predicted = None, []
     if snapshot.model:
@@ -63,7 +63,7 @@ def show_user(visit: Visit, query: UserQuery) -> Response:
     if snapshot.model and query.q.strip():
         movies = matching_movies(snapshot, query.q, _PREDICTED_MOVIES)
         predicted = [predictions.predict(snapshot, user, each["movie"], True) for each in movies]
-    return visit.page(
+    return page.render(
         "user",
         user=user,
         count=count,
@@ -76,21 +76,21 @@ def show_user(visit: Visit, query: UserQuery) -> Response:
     )
 
 
-@pages.add("GET /ui/movies")
-def find_movie(visit: Visit, query: Search) -> Response:
-    movies = matching_movies(visit.snapshot, query.q, _FOUND_MOVIES)
-    return visit.page("movies", q=query.q, movies=movies, limit=_FOUND_MOVIES)
+@router.get("/ui/movies")
+def find_movie(page: PageDep, query: Annotated[Search, Query()]) -> Response:
+    movies = matching_movies(page.snapshot, query.q, _FOUND_MOVIES)
+    return page.render("movies", q=query.q, movies=movies, limit=_FOUND_MOVIES)
 
 
-@pages.add("GET /ui/movie")
-def show_movie(visit: Visit, query: MovieQuery) -> Response:
-    snapshot, replica = visit.snapshot, visit.runtime.replica
+@router.get("/ui/movie")
+def show_movie(page: PageDep, query: Annotated[MovieQuery, Query()]) -> Response:
+    snapshot, replica = page.snapshot, page.runtime.replica
     movie = catalogue.get_movie(snapshot, query.id)
-    return visit.page(
+    return page.render(
         "movie",
         movie=movie,
         spread=widgets.spread_of_movie(snapshot, query.id) if movie["ratings"] else None,
-        ratings=ratings.list_ratings(visit.store, replica, None, query.id, _RATERS, query.cursor),
+        ratings=ratings.list_ratings(page.store, replica, None, query.id, _RATERS, query.cursor),
         limit=_RATERS,
         cursor=query.cursor,
         listing=recommendations.similar(snapshot, query.id, Filters(), True)

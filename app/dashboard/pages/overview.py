@@ -1,33 +1,33 @@
 """The first page: the upload while there are no ratings, then training, then the overview."""
 
-from fastapi import Response
+from fastapi import APIRouter, Response
 
 from app.dashboard import widgets
-from app.dashboard.routing import Pages
-from app.dashboard.training import Queue
-from app.dashboard.uploading import offer_upload
-from app.dashboard.visit import Visit
+from app.dashboard.context import PageDep
+from app.dashboard.page_route import PageRoute
+from app.dashboard.pages.models import Queue
+from app.dashboard.pages.upload import offer_upload
 from app.services import recommendations, training
 from app.services.recommendations import ListOptions
 from app.services.stats import stats
 
-pages = Pages()
+router = APIRouter(route_class=PageRoute)
 
 _EXAMPLE_LENGTH = 5
 
 
-@pages.add("GET /")
-def overview(visit: Visit) -> Response:
-    queue = Queue.of(visit.store)  # first, so that the model of a job that has ended is caught
-    visit.catch_up()
-    store, snapshot = visit.store, visit.snapshot
+@router.get("/")
+def overview(page: PageDep) -> Response:
+    queue = Queue.of(page.store)  # before catching up, so that a finished job's model is shown
+    page.catch_up()
+    store, snapshot = page.store, page.snapshot
     if not len(snapshot.feedback):
-        return offer_upload(visit)
+        return offer_upload(page)
     if not snapshot.model:
-        return visit.page("first_model", stats=stats(store, snapshot), queue=queue)
+        return page.render("first_model", stats=stats(store, snapshot), queue=queue)
     user = next(iter(widgets.example_users(store, snapshot, 1)), None)
     options = ListOptions(n=_EXAMPLE_LENGTH, explain=True)
-    return visit.page(
+    return page.render(
         "overview",
         stats=stats(store, snapshot),
         queue=queue,

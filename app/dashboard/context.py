@@ -2,27 +2,26 @@
 
 import json
 import shlex
-from typing import Any
+from typing import Annotated, Any
 from urllib.parse import quote, urlencode
 
-from fastapi import Request, Response
+from fastapi import Depends, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
+from app.api.auth import Role
 from app.dashboard.sessions import Sessions
-from app.dashboard.site import Site
-from app.services.access import Role
 from app.services.runtime import Runtime
 
 
-class Visit:
-    def __init__(self, site: Site, request: Request) -> None:
-        self.site, self.request = site, request
-        self.runtime: Runtime = request.scope["state"]["runtime"]
-        self.store = self.runtime.store
+class Page:
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.runtime: Runtime = request.state.runtime
+        self.store, self.settings = self.runtime.store, self.runtime.store.settings
         self.snapshot = self.runtime.replica.snapshot
-        self.sessions = Sessions(site.settings, self.snapshot.state.store_id)
+        self.sessions = Sessions(self.settings, self.snapshot.state.store_id)
         self.has_session = self.sessions.holds(request.cookies.get(self.sessions.cookie, ""))
-        self.is_admin = self.has_session or request.scope["state"]["role"] is Role.ADMIN
+        self.is_admin = self.has_session or request.state.role is Role.ADMIN
 
     def catch_up(self) -> None:
         """See at once what another process has just imported, trained or rolled back."""
@@ -36,11 +35,11 @@ class Visit:
             for name, value in query.items()
             if value not in (None, "")
         }
-        address = self.site.settings.root_path + path
+        address = self.settings.root_path + path
         return f"{address}?{urlencode(given, quote_via=quote)}" if given else address
 
     def curl(self, call: str, body: object = None, file: str = "", **query: object) -> str:
-        """The shell command for a call such as "GET /predict". It names the key's variable."""
+        """The shell command for a call such as "GET /predict". The key itself is never shown."""
         method, path = call.split()
         headers = self.request.headers
         scheme = headers.get("x-forwarded-proto", self.request.url.scheme)
@@ -48,7 +47,7 @@ class Visit:
         origin = "://".join(part.partition(",")[0] for part in (scheme, host))
         words = ["curl", *(["-X", method] if method != "GET" else [])]
         lines = [shlex.join([*words, origin + self.url(path, **query)])]
-        if self.site.settings.api_key:
+        if self.settings.api_key:
             lines.append('-H "Authorization: Bearer $MATINEE_API_KEY"')
         if body is not None:
             lines.append(shlex.join(["-d", json.dumps(body)]))
@@ -56,10 +55,19 @@ class Visit:
             lines.append(shlex.join(["--data-binary", f"@{file}"]))
         return " \\\n  ".join(lines)
 
-    def page(self, template: str, status: int = 200, **values: Any) -> Response:
-        shared = {"visit": self, "snapshot": self.snapshot, "url": self.url, "curl": self.curl}
-        html = self.site.templates.get_template(f"{template}.html").render(shared | values)
+    def render(self, template: str, status: int = 200, **values: Any) -> Response:
+        shared = {"page": self, "snapshot": self.snapshot, "url": self.url, "curl": self.curl}
+        html = self.request.app.state.templates.get_template(f"{template}.html").render(
+            shared | values
+        )
         return HTMLResponse(html.encode(errors="backslashreplace"), status)
 
     def redirect(self, path: str, **query: object) -> Response:
         return RedirectResponse(self.url(path, **query), 303)
+
+
+async def _page(request: Request) -> Page:
+    return Page(request)
+
+
+PageDep = Annotated[Page, Depends(_page)]

@@ -1,18 +1,20 @@
-"""Try it: a visitor's stars and the list that they give. The stars live in the address alone."""
+"""Try it: a visitor's stars and the list that they give. The stars are kept only in the URL."""
 
-from fastapi import Response
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
-from app.dashboard.browsing import Words, matching_movies
-from app.dashboard.routing import Pages
-from app.dashboard.visit import Visit
+from app.dashboard.context import PageDep
+from app.dashboard.page_route import PageRoute
+from app.dashboard.pages.browse import Words, matching_movies
 from app.errors import InvalidRequest, NoModel
 from app.services import catalogue, recommendations
 from app.services.recommendations import ListOptions
 from app.services.replica.snapshot import Snapshot
 from app.services.schemas import VisitorRating
 
-pages = Pages()
+router = APIRouter(route_class=PageRoute)
 
 MAX_RATED = 50
 _CHOICES = 8
@@ -23,15 +25,15 @@ class Tryout(BaseModel):
     rated: list[str] = Field(default_factory=list, description="RATING:MOVIE, or :MOVIE to undo.")
 
 
-@pages.add("GET /ui/try")
-def try_it(visit: Visit, query: Tryout) -> Response:
-    snapshot = visit.snapshot
+@router.get("/ui/try")
+def try_it(page: PageDep, query: Annotated[Tryout, Query()]) -> Response:
+    snapshot = page.snapshot
     if not snapshot.model:
-        return visit.page("error", code=NoModel.code, detail="")
+        return page.render("error", code=NoModel.code, detail="")
     given = _given(snapshot, query.rated)
     ratings: list[VisitorRating] = [{"movie": id, "rating": stars} for id, stars in given.items()]
     options = {"explain": True, "fallback": True}
-    return visit.page(
+    return page.render(
         "try",
         q=query.q,
         choices=matching_movies(snapshot, query.q, _CHOICES),
@@ -44,7 +46,7 @@ def try_it(visit: Visit, query: Tryout) -> Response:
 
 
 def _given(snapshot: Snapshot, entries: list[str]) -> dict[str, float]:
-    """The last entry for each movie stands. One for a movie that is not known is passed over."""
+    """The rating of each known movie. Where a movie has several entries, the last one counts."""
     given: dict[str, float] = {}
     for entry in entries:
         stars, _, movie_id = entry.partition(":")

@@ -2,11 +2,11 @@
 
 from typing import Annotated, NamedTuple, Self
 
-from fastapi import Response
-from pydantic import BaseModel, Field, model_validator
+from fastapi import APIRouter, Form, Query, Response
+from pydantic import BaseModel, Field
 
-from app.dashboard.routing import Pages
-from app.dashboard.visit import Visit
+from app.dashboard.context import Page, PageDep
+from app.dashboard.page_route import PageRoute
 from app.engine.rating.trainers.settings import TrainSettings
 from app.reports import charts
 from app.services import training
@@ -14,7 +14,7 @@ from app.services.stats import stats
 from app.services.store import Store
 from app.services.training import Job
 
-pages = Pages()
+router = APIRouter(route_class=PageRoute)
 
 Number = Annotated[int, Field(ge=1, lt=2**31)]
 
@@ -34,38 +34,35 @@ class Queue(NamedTuple):
         return "-".join(str(job.id) for job in [*self.jobs[:1], self.current] if job)
 
 
-class Shown(BaseModel):
+class ModelsQuery(BaseModel):
     id: Number | None = None
 
 
-class Chosen(BaseModel):
+class IdForm(BaseModel):
     id: Number
 
 
-class Seen(BaseModel):
+class ProgressQuery(BaseModel):
     mark: str = ""
 
 
 class RetrainForm(TrainSettings, strict=False, frozen=True):
-    @model_validator(mode="before")
-    @classmethod
-    def _blank_is_left_out(cls, fields: dict[str, str]) -> dict[str, str]:
-        return {name: value for name, value in fields.items() if value != ""}
+    """A form sends every value as text."""
 
 
-@pages.add("GET /ui/models")
-def show_models(visit: Visit, query: Shown) -> Response:
-    store = visit.store
+@router.get("/ui/models")
+def show_models(page: PageDep, query: Annotated[ModelsQuery, Query()]) -> Response:
+    store = page.store
     queue = Queue.of(store)
-    visit.catch_up()
+    page.catch_up()
     models = training.list_models(store)
     shown = max(models, key=lambda model: (model.active, model.id), default=None)
     if query.id:
         shown = training.get_model(store, query.id)
     losses = shown.losses if shown else []
-    return visit.page(
+    return page.render(
         "models",
-        stats=stats(store, visit.snapshot),
+        stats=stats(store, page.snapshot),
         queue=queue,
         models=models,
         shown=shown,
@@ -73,33 +70,33 @@ def show_models(visit: Visit, query: Shown) -> Response:
     )
 
 
-@pages.add("GET /ui/progress")
-def show_progress(visit: Visit, query: Seen) -> Response:
-    """The part of a page that moves. No content means that the whole page is out of date."""
-    queue = Queue.of(visit.store)
+@router.get("/ui/progress")
+def show_progress(page: PageDep, query: Annotated[ProgressQuery, Query()]) -> Response:
+    """The progress bar, which the page polls. A 204 tells it to reload as a whole."""
+    queue = Queue.of(page.store)
     if queue.mark != query.mark:
         return Response(status_code=204)
-    return visit.page("progress", queue=queue)
+    return page.render("progress", queue=queue)
 
 
-@pages.add("POST /ui/retrain")
-def retrain(visit: Visit, form: RetrainForm) -> Response:
-    training.request_retrain(visit.store, form)
-    return _back(visit)
+@router.post("/ui/retrain")
+def retrain(page: PageDep, form: Annotated[RetrainForm, Form()]) -> Response:
+    training.request_retrain(page.store, form)
+    return _back(page)
 
 
-@pages.add("POST /ui/cancel")
-def cancel(visit: Visit, form: Chosen) -> Response:
-    training.cancel_job(visit.store, form.id)
-    return _back(visit)
+@router.post("/ui/cancel")
+def cancel(page: PageDep, form: Annotated[IdForm, Form()]) -> Response:
+    training.cancel_job(page.store, form.id)
+    return _back(page)
 
 
-@pages.add("POST /ui/activate")
-def activate(visit: Visit, form: Chosen) -> Response:
-    training.activate_model(visit.store, form.id)
-    return visit.redirect("/ui/models")
+@router.post("/ui/activate")
+def activate(page: PageDep, form: Annotated[IdForm, Form()]) -> Response:
+    training.activate_model(page.store, form.id)
+    return page.redirect("/ui/models")
 
 
-def _back(visit: Visit) -> Response:
+def _back(page: Page) -> Response:
     """Until there is a model, training is followed on the first page."""
-    return visit.redirect("/ui/models" if visit.snapshot.model else "/")
+    return page.redirect("/ui/models" if page.snapshot.model else "/")
