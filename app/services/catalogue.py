@@ -8,7 +8,6 @@ from app.records import Movie
 from app.services.replica.follower import Replica
 from app.services.replica.snapshot import Snapshot
 from app.services.schemas import MovieChange
-from app.services.store import Store
 from app.storage import movies
 
 
@@ -27,17 +26,16 @@ class MovieEntries(TypedDict):
     items: list[MovieEntry]
 
 
-def put_movie(store: Store, replica: Replica, movie_id: str, change: MovieChange) -> MovieEntry:
+def put_movie(replica: Replica, movie_id: str, change: MovieChange) -> MovieEntry:
     title, fields = change.get("title"), set(change)
     year = change.get("year", year_in_title(title) if title else None)
     if year is not None:
         fields.add("year")
     genres, hidden = tuple(change.get("genres", ())), change.get("hidden", False)
-    with store.database.write() as transaction:
+    with replica.write() as transaction:
         (movie,) = movies.put(
             transaction, [Movie(0, movie_id, title, genres, year, hidden)], fields
         )
-    replica.refresh()
     return _entry(replica.snapshot, movie)
 
 

@@ -14,24 +14,20 @@ from app.rules import MAX_SECONDS_AHEAD, NO_TIMESTAMP
 from app.services.ratings import Receipt
 from app.services.replica.follower import Replica
 from app.services.schemas import Batch
-from app.services.store import Store
 from app.storage import events, movies, ratings, users
 from app.storage.database import Transaction
 from app.storage.state import State
 
 
-def store_batches(
-    store: Store, replica: Replica, batches: Sequence[Batch]
-) -> list[Receipt | InvalidRequest]:
+def store_batches(replica: Replica, batches: Sequence[Batch]) -> list[Receipt | InvalidRequest]:
     """Commit several requests together. Each is stored whole, or refused without harming others."""
-    with store.database.write() as transaction:
+    with replica.write() as transaction:
         refusals = [_refusal(batch, transaction.state) for batch in batches]
         accepted = [[] if no else batch for batch, no in zip(batches, refusals, strict=True)]
         first_new_user_key = transaction.state.last_user_key + 1
         given = [item for batch in accepted for item in batch]
         keyed = _keyed(transaction, given, replica.snapshot.catalogue)
         stands = put(transaction, keyed, first_new_user_key).tolist()
-    replica.refresh()
     spans = pairwise(accumulate(map(len, accepted), initial=0))
     return [
         refusal or _receipt(stands[start:end])

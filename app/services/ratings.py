@@ -29,20 +29,18 @@ class RatingPage(TypedDict):
     next: str | None
 
 
-def delete_rating(store: Store, replica: Replica, user_id: str, movie_id: str) -> None:
-    with store.database.write() as transaction:
+def delete_rating(replica: Replica, user_id: str, movie_id: str) -> None:
+    with replica.write() as transaction:
         user_key, movie = users.find(transaction, user_id), movies.find(transaction, movie_id)
         if user_key is not None and movie:
             ratings.remove(transaction, user_key, movie.key)
-    replica.refresh()
 
 
-def delete_user(store: Store, replica: Replica, user_id: str) -> None:
-    with store.database.write() as transaction:
+def delete_user(replica: Replica, user_id: str) -> None:
+    with replica.write() as transaction:
         if (user_key := users.find(transaction, user_id)) is not None:
             ratings.remove(transaction, user_key)
             users.forget(transaction, user_key)
-    replica.refresh()
 
 
 def list_ratings(

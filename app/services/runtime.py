@@ -1,4 +1,4 @@
-"""One serving process's hold on the store."""
+"""What one API process runs on: the store, its replica in memory, and the writer."""
 
 import threading
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ class Runtime:
 
     @contextmanager
     def transfer(self) -> Iterator[None]:
-        """A turn at importing or exporting, each of which holds a thread and a connection."""
+        """Limits the imports and exports at once, since each holds a thread and a connection."""
         if not self._transfers.acquire(blocking=False):
             raise Overloaded(f"{MAX_TRANSFERS} imports or exports are already running.")
         try:
@@ -43,6 +43,6 @@ def open_runtime(settings: Settings) -> Iterator[Runtime]:
         replica = Replica(store)
         threading.Thread(target=replica.follow, name="follow", daemon=True).start()
         try:
-            yield Runtime(store, replica, GroupCommit(partial(store_batches, store, replica)))
+            yield Runtime(store, replica, GroupCommit(partial(store_batches, replica)))
         finally:
             replica.stop()

@@ -49,23 +49,23 @@ class Service(RuleBasedStateMachine):
     @rule(given=st.lists(st.tuples(users, movies, st.integers(1, 5)), min_size=1, max_size=4))
     def rate(self, given):
         batch = [{"user": user, "movie": movie, "rating": stars} for user, movie, stars in given]
-        feedback.store_batches(self.store, self.replica, [batch])
+        feedback.store_batches(self.replica, [batch])
         self.ratings |= {(user, movie): stars for user, movie, stars in given}
 
     @rule(user=users, movie=movies)
     def delete_rating(self, user, movie):
-        ratings.delete_rating(self.store, self.replica, user, movie)
+        ratings.delete_rating(self.replica, user, movie)
         self.ratings.pop((user, movie), None)
 
     @rule(user=users)
     def delete_user(self, user):
-        ratings.delete_user(self.store, self.replica, user)
+        ratings.delete_user(self.replica, user)
         self.ratings = {pair: stars for pair, stars in self.ratings.items() if pair[0] != user}
 
     @rule(movie=movies, hidden=st.booleans(), odd=st.booleans())
     def describe(self, movie, hidden, odd):
         change = {"hidden": hidden, "genres": ["Odd"] * odd}
-        catalogue.put_movie(self.store, self.replica, movie, change)
+        catalogue.put_movie(self.replica, movie, change)
         (self.hidden.add if hidden else self.hidden.discard)(movie)
         (self.odd.add if odd else self.odd.discard)(movie)
 

@@ -54,4 +54,4 @@ def put_movie(
 
     Fields that are left out keep their values. A hidden movie leaves every list at once.
     """
-    return catalogue.put_movie(runtime.store, runtime.replica, id, body)
+    return catalogue.put_movie(runtime.replica, id, body)

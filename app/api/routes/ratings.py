@@ -82,7 +82,7 @@ def list_ratings(
 )
 def delete_rating(query: Annotated[OneRating, Query()], runtime: RuntimeDep) -> None:
     """Delete one rating, if it is there."""
-    ratings.delete_rating(runtime.store, runtime.replica, query.user, query.movie)
+    ratings.delete_rating(runtime.replica, query.user, query.movie)
 
 
 @router.delete(
@@ -94,4 +94,4 @@ def delete_rating(query: Annotated[OneRating, Query()], runtime: RuntimeDep) -> 
 )
 def delete_user(id: Annotated[TextId, Path(examples=[NEW_USER])], runtime: RuntimeDep) -> None:
     """Delete a user and all their ratings, if they are there."""
-    ratings.delete_user(runtime.store, runtime.replica, id)
+    ratings.delete_user(runtime.replica, id)

@@ -2,7 +2,8 @@
 
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from itertools import count
 
 from app.engine.data.catalogue import Catalogue
@@ -19,6 +20,7 @@ from app.services.replica.snapshot import LogPruned, Snapshot
 from app.services.store import Store
 from app.storage import bulk_read, models, movies, users
 from app.storage.model_files import metadata_of
+from app.storage.database import Transaction
 from app.storage.models import StoredModel
 
 POLL_SECONDS = 0.1
@@ -39,6 +41,13 @@ class Replica:
         warm_up()  # so that no request ever waits for the compiler
         self.snapshot = self._first_snapshot()
 
+    @contextmanager
+    def write(self) -> Iterator[Transaction]:
+        """A write to the database that is in this process's answers by the time the block ends."""
+        with self._store.database.write() as transaction:
+            yield transaction
+        self.refresh()
+
     def refresh(self) -> None:
         """Take in every committed change to ratings and movies."""
         with self._updating, self._store.database.read() as transaction:
@@ -55,7 +64,7 @@ class Replica:
                 self._switch()
 
     def try_sync(self) -> None:
-        """Whatever goes wrong, the last good view goes on being served."""
+        """Whatever goes wrong, the last good snapshot goes on being served."""
         trouble = None
         try:
             self.sync()

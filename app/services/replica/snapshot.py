@@ -26,7 +26,7 @@ class LogPruned(Unavailable):
 
 @dataclass(frozen=True)
 class Snapshot:
-    """The store at one moment. A request takes one view, so no answer mixes two models."""
+    """The store at one moment. A request reads only one, so no answer mixes two models."""
 
     state: State
     user_index: IdIndex
@@ -46,7 +46,7 @@ class Snapshot:
         return self.catalogue.key_of(movie_id)
 
     def with_model(self, stored: StoredModel, model: Model, transaction: Transaction) -> Self:
-        """Rebuilt on another model, as of `transaction`."""
+        """The same store served by another model, with the changes since its training replayed."""
         state, feedback = (
             replace(self.state, position=stored.position),
             CurrentFeedback(model.matrix),
