@@ -19,8 +19,8 @@ from app.services.memory import release_free_memory
 from app.services.replica.snapshot import LogPruned, Snapshot
 from app.services.store import Store
 from app.storage import bulk_read, models, movies, users
-from app.storage.model_files import metadata_of
 from app.storage.database import Transaction
+from app.storage.model_files import metadata_of
 from app.storage.models import StoredModel
 
 POLL_SECONDS = 0.1
