@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NoReturn, TypeAlias
 
 from app.errors import InvalidFile
@@ -27,6 +27,7 @@ class Kind:
     required: tuple[str, ...]
     file_names: tuple[str, ...]  # patterns for its file in a zip, the best first
     example: str
+    advice: dict[str, str] = field(default_factory=dict)  # for a file that lacks this role
 
     def role_of(self, word: str) -> str | None:
         return next((r for r, names in self.names.items() if plain(word) in names.split()), None)
@@ -48,6 +49,23 @@ RATINGS = Kind(
     required=("user", "movie", "rating"),
     file_names=(r"ratings?\.\w+|u\.data", r".*rating.*"),
     example="user=NAME,movie=NAME,rating=NAME",
+    advice={"rating": " A file of views, plays or purchases is imported as events."},
+)
+EVENTS = Kind(
+    "events",
+    {
+        "user": RATINGS.names["user"] + " anonymousid sessionid",
+        "movie": RATINGS.names["movie"] + " stockcode artistid artist",
+        "type": "eventtype event eventname actiontype action behaviortype behavior behaviour "
+        "interactiontype interaction activity type kind",
+        "timestamp": f"timestamp eventtimestamp eventtime {RATINGS.names['timestamp']} eventdate "
+        "occurredat viewedat playedat watchedat purchasedat purchasedate orderdate invoicedate",
+        "count": "count eventcount playcount listencount viewcount plays quantity qty",
+    },
+    required=("user", "movie", "type"),
+    file_names=(r"events?\.\w+", r".*(event|interaction|transaction).*"),
+    example="user=NAME,movie=NAME,type=NAME",
+    advice={"type": " If all its rows are of one type, name that with --type."},
 )
 MOVIES = Kind(
     "movies",
@@ -158,6 +176,7 @@ class Wanted:
         raise InvalidFile(
             f"{problem}. Its columns are {listed(list(names))}. "
             f"If one of them is meant, name it or give its number with --columns {fix}."
+            + self.kind.advice.get(role, "")
         )
 
 

@@ -43,6 +43,18 @@ class ReadOptions(BaseModel):
     )
 
 
+class EventOptions(ReadOptions):
+    type: str = Field(
+        default="", max_length=40, description="The type of events in a file with no type column."
+    )
+    types: str = Field(
+        default="",
+        max_length=2_000,
+        description="The types that other words stand for (4=purchase,skip=dismiss). "
+        "A word with no type (search=) has its rows left out.",
+    )
+
+
 def check_size(size: int, what: str) -> None:
     if size > MAX_FILE_BYTES:
         raise TooLarge(

@@ -1,4 +1,4 @@
-"""Checked ratings on disk, with codes for ids, so that memory does not grow with the file."""
+"""Checked rows on disk, with codes for ids, so that memory does not grow with the file."""
 
 from collections.abc import Iterator
 from tempfile import TemporaryFile
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from app.files.codes import Codes
 from app.records import Floats, Ints
 
-ROW = np.dtype([("user", "i4"), ("movie", "i4"), ("value", "f8"), ("time", "i8")])
+ROW = np.dtype([("user", "i4"), ("movie", "i4"), ("value", "f8"), ("time", "i8"), ("kind", "u1")])
 ROWS_IN_MEMORY = 2**20
 
 
@@ -22,12 +22,14 @@ class Spool:
         self.users, self.movies = Codes(), Codes()
         self.rows = 0
         self._file = file
-        self._waiting: list[tuple[pa.Array, pa.Array, Floats, Ints]] = []
+        self._waiting: list[tuple[pa.Array, pa.Array, Floats, Ints, Ints]] = []
         self._written = 0
 
-    def add(self, users: pa.Array, movies: pa.Array, values: Floats, times: Ints) -> None:
+    def add(
+        self, users: pa.Array, movies: pa.Array, values: Floats, times: Ints, kinds: Ints
+    ) -> None:
         if len(values):
-            self._waiting.append((users, movies, values, times))
+            self._waiting.append((users, movies, values, times, kinds))
             self.rows += len(values)
         # Encoding hashes all known ids again. Waiting for as many new rows keeps the work linear.
         known = len(self.users.ids) + len(self.movies.ids)
@@ -36,10 +38,11 @@ class Spool:
 
     def flush(self) -> None:
         if self._waiting:
-            users, movies, values, times = map(list, zip(*self._waiting, strict=True))
+            users, movies, values, times, kinds = map(list, zip(*self._waiting, strict=True))
             rows = np.empty(self.rows - self._written, ROW)
             rows["user"], rows["movie"] = self.users.encode(users), self.movies.encode(movies)
             rows["value"], rows["time"] = np.concatenate(values), np.concatenate(times)
+            rows["kind"] = np.concatenate(kinds)
             _write(self._file, self._written, rows)
             self._waiting, self._written = [], self.rows
 

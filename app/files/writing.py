@@ -19,6 +19,15 @@ Format: TypeAlias = Literal["csv", "jsonl", "parquet"]
 RATINGS = pa.schema(
     {"user": pa.string(), "movie": pa.string(), "rating": pa.float64(), "timestamp": pa.int64()}
 )
+EVENTS = pa.schema(
+    {
+        "user": pa.string(),
+        "movie": pa.string(),
+        "type": pa.string(),
+        "timestamp": pa.int64(),
+        "count": pa.int64(),
+    }
+)
 MOVIES = pa.schema(
     {
         "movie": pa.string(),

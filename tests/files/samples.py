@@ -47,7 +47,7 @@ class Loaded(NamedTuple):
 
 def load_ratings(path, scale=None, **options):
     with stage_ratings(path, ReadOptions(**options), scale) as staged:
-        columns = (column.tolist() for column in staged.in_file_order().columns())
+        columns = (column.tolist() for column in staged.in_file_order().columns()[:4])
         rows = [
             (staged.user_ids[user], staged.movie_ids[movie], value, time)
             for user, movie, value, time in zip(*columns, strict=True)

@@ -6,7 +6,7 @@ import pytest
 from app.errors import InvalidFile
 from app.files.options import ReadOptions
 from app.files.ratings import stage_ratings
-from app.records import Ratings
+from app.records import Feedback
 from tests.files.samples import RATINGS_CSV, zipped
 
 
@@ -36,14 +36,14 @@ def test_codes_follow_the_order_of_first_appearance(rows, staged):
     ratings = staged.in_file_order()
     assert [staged.user_ids[code] for code in ratings.user_keys] == [row[0] for row in rows]
     assert [staged.movie_ids[code] for code in ratings.movie_keys] == [row[1] for row in rows]
-    assert [column.dtype for column in ratings.columns()] == ["i4", "i4", "f8", "i8"]
+    assert [column.dtype for column in ratings.columns()] == ["i4", "i4", "f8", "i8", "u1"]
     assert (staged.rows, staged.lowest, staged.highest) == (900, 0, 899)
 
 
 def test_batches_go_up_by_user_and_keep_each_users_order(staged):
     batches, ratings = list(staged.batches(30)), staged.in_file_order()
     expected = ratings[np.argsort(ratings.user_keys, kind="stable")]
-    np.testing.assert_equal(Ratings.join(batches).columns(), expected.columns())
+    np.testing.assert_equal(Feedback.join(batches).columns(), expected.columns())
     assert all(0 < len(batch) <= 30 for batch in batches)
     spread = np.bincount(np.concatenate([np.unique(batch.user_keys) for batch in batches]))
     assert [staged.user_ids[code] for code in np.flatnonzero(spread > 1)] == ["50"]

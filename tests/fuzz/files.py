@@ -22,9 +22,11 @@ import pyarrow as pa
 from app import rules
 from app.errors import MatineeError
 from app.files import text, writing
+from app.files.events import stage_events
 from app.files.movies import read_movies
-from app.files.options import ReadOptions
-from tests.files import samples, test_delimited, test_formats, test_movies, test_times
+from app.files.options import EventOptions, ReadOptions
+from app.records import TYPE_OF_KIND
+from tests.files import samples, test_delimited, test_events, test_formats, test_movies, test_times
 from tests.files.test_writing import AWKWARD, written
 
 PIECES = [
@@ -66,6 +68,7 @@ def seeds():
         *test_delimited.SAME.values(),
         *test_formats.SAME.values(),
         *test_movies.SAME.values(),
+        *[test_events.SHOP, "user,item,type,count\n1,2,play,3\n"] * 3,
         test_times.dated(*test_times.EVENINGS),
         *(written(catalogue, writing.MOVIES, form) for form in ("csv", "jsonl", "parquet") * 3),
     ]
@@ -95,6 +98,7 @@ def damaged(content, chance):
 
 def oddly_typed(chance):
     names = ["user", "movie", "rating", "timestamp", "title", "genres", "year", "hidden"]
+    names += ["type", "count"]
     plain = dict.fromkeys(names, pa.array([1, 0]))
     return samples.parquet(**plain | {n: chance.choice(COLUMNS) for n in chance.sample(names, 2)})
 
@@ -106,6 +110,14 @@ def check_ratings(path, options):
         assert 0 <= rating <= 10
         assert -1 <= when <= time.time() + rules.MAX_SECONDS_AHEAD
     return reading
+
+
+def check_events(path, options):
+    with stage_events(path, EventOptions(type="view", types="0=,1=like", **options)) as staged:
+        events = staged.in_file_order()
+    assert ((events.values >= 1) & (events.values <= rules.MAX_COUNT)).all()
+    assert set(events.kinds.tolist()) <= set(TYPE_OF_KIND)
+    return staged.reading
 
 
 def check_movies(path, options):
@@ -127,7 +139,7 @@ def main(seconds=60.0, seed=0):
         options = {name: chance.choice(v) for name, v in OPTIONS.items() if chance.random() < 0.05}
         options["skip_invalid"] = chance.random() < 0.5
         text.BLOCK = chance.choice([30, 2**20, 2**20])
-        for check in (check_ratings, check_movies):
+        for check in (check_ratings, check_events, check_movies):
             try:
                 try:
                     reading = check(path, options)
