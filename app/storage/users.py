@@ -1,6 +1,6 @@
 """Users: nothing but an id and its key."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
 from sqlalchemy import Executable, Text, bindparam, cast, delete, func, select
@@ -13,9 +13,10 @@ from app.storage.schema import users
 _PAGE = 20_000
 _KEY = select(users.c.key).where(users.c.id == bindparam("id"))
 # Joined into two texts, a page is read several times as fast. No id holds a line break.
-_IN_RANGE = select(
+_JOINED = select(
     func.aggregate_strings(cast(users.c.key, Text), ","), func.aggregate_strings(users.c.id, "\n")
-).where(users.c.key.between(bindparam("first"), bindparam("last")))
+)
+_IN_RANGE = _JOINED.where(users.c.key.between(bindparam("first"), bindparam("last")))
 
 
 def find(transaction: Transaction, user_id: str) -> int | None:
@@ -26,9 +27,10 @@ def keys_of(transaction: Transaction, user_ids: Sequence[str]) -> list[int]:
     """The key of each user, adding those who are new."""
     distinct = list(dict.fromkeys(user_ids))
     found = transaction.execute(_by_ids(transaction.dialect), transaction.listing(distinct))
-    keys = {user_id: key for key, user_id in found.all()}
-    new_ids = [user_id for user_id in distinct if user_id not in keys]
-    keys.update(zip(new_ids, add(transaction, new_ids), strict=True))
+    keys = {user_id: key for key, user_id in _split(*found.one())}
+    if len(keys) < len(distinct):
+        new_ids = [user_id for user_id in distinct if user_id not in keys]
+        keys.update(zip(new_ids, add(transaction, new_ids), strict=True))
     return [keys[user_id] for user_id in user_ids]
 
 
@@ -44,9 +46,7 @@ def in_range(transaction: Transaction, first: int, last: int) -> Iterator[tuple[
     """Keys and ids, from key `first` to key `last`."""
     for start in range(first, last + 1, _PAGE):
         page = {"first": start, "last": min(start + _PAGE - 1, last)}
-        keys, ids = transaction.execute(_IN_RANGE, page).one()
-        if keys:
-            yield from zip(map(int, keys.split(",")), ids.split("\n"), strict=True)
+        yield from _split(*transaction.execute(_IN_RANGE, page).one())
 
 
 def ids_by_key(transaction: Transaction) -> dict[int, str]:
@@ -66,6 +66,10 @@ def forget(transaction: Transaction, user_key: int) -> None:
     transaction.execute(delete(users).where(users.c.key == user_key))
 
 
+def _split(keys: str | None, ids: str) -> Iterable[tuple[int, str]]:
+    return zip(map(int, keys.split(",")), ids.split("\n"), strict=True) if keys else ()
+
+
 @cache
 def _by_ids(dialect: Dialect) -> Executable:
-    return select(users).where(dialect.among(users.c.id))
+    return _JOINED.where(dialect.among(users.c.id))
