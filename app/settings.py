@@ -39,9 +39,9 @@ class Settings(BaseSettings):
     api_key: SecretStr | None = Field(None, description="The admin key, or two with a comma.")
     app_key: SecretStr | None = Field(None, description="The application key, or two.")
 
-    auto_retrain: bool = Field(True, description="Retrain when ratings have changed.")
+    auto_retrain: bool = Field(True, description="Retrain when ratings or events have changed.")
     retrain_changes: int | None = Field(
-        None, ge=1, description="Retrain after this many changes, in place of 5% of the ratings."
+        None, ge=1, description="Retrain after this many changes, in place of 5% of the store."
     )
     retrain_seconds: float = Field(
         3600, gt=0, description="Retrain after this long, if anything has changed."

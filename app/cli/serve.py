@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from app.cli.context import store_options, worker_options
-from app.cli.files import load
+from app.cli.files import check_event_flags, load
 from app.cli.options import options_of, parse
 from app.cli.processes import run_service
 from app.errors import InvalidRequest, Unavailable, WrongModelStore
-from app.files.options import ReadOptions
+from app.files.options import EventOptions
 from app.logs import configure_logging, log
 from app.services.access import refuse_to_listen_unguarded
 from app.services.demo import CREDIT, demo_files, demo_settings
@@ -24,31 +24,38 @@ if TYPE_CHECKING:
 @click.command()
 @click.option("--demo", is_flag=True, help="Serve MovieLens ratings, apart from your own data.")
 @click.option("--ratings", metavar="FILE", help="Seed an empty store with these.")
+@click.option("--events", metavar="FILE", help="Seed an empty store with these.")
 @click.option("--movies", metavar="FILE", help="Seed an empty store with this catalogue.")
 @click.option("--no-worker", is_flag=True, help="Leave training to a separate `matinee worker`.")
 @options_of(Settings, "host", "port", "workers", "root_path", "access_log")
 @store_options
 @worker_options
-@options_of(ReadOptions)
-def serve(demo: bool, ratings: str, movies: str, no_worker: bool, **flags: Any) -> None:
+@options_of(EventOptions)
+def serve(
+    demo: bool, ratings: str, events: str, movies: str, no_worker: bool, **flags: Any
+) -> None:
     """Run the API, the dashboard and a worker that trains.
 
-    The flags from --columns on say how to read the --ratings file.
+    The flags from --columns on say how to read the --ratings and --events files. When there are
+    both, --columns and --part are for the ratings alone.
     """
     from app.services.memory import release_free_memory
     from app.services.seeding import seed
 
-    settings, options = parse(Settings, flags), parse(ReadOptions, flags)
+    settings, options = parse(Settings, flags), parse(EventOptions, flags)
+    check_event_flags(options, has_events=bool(events))
     refuse_to_listen_unguarded(settings)
     _listen(settings).close()  # to say so now, rather than after a long import
     if demo:
-        if ratings or movies or flags["database_url"] or flags["model_store"]:
+        if ratings or events or movies or flags["database_url"] or flags["model_store"]:
             raise InvalidRequest("The demo keeps apart from your data: leave out --demo to use it.")
         settings = demo_settings(settings)
         click.echo(CREDIT)
         seed(settings, _load_demo)
     _check_store(settings)
-    _seed(settings, {"movies": (movies, ReadOptions()), "ratings": (ratings, options)})
+    for_events = options.model_copy(update={"columns": "", "part": ""}) if ratings else options
+    feedback = {"ratings": (ratings, options), "events": (events, for_events)}
+    _seed(settings, {"movies": (movies, EventOptions()), **feedback})
     release_free_memory()
     with _listen(settings) as listener:
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
@@ -59,11 +66,11 @@ def serve(demo: bool, ratings: str, movies: str, no_worker: bool, **flags: Any) 
 
 def _load_demo(store: "Store") -> None:
     with demo_files() as (movies, ratings):
-        load(store, "movies", movies, ReadOptions())
-        load(store, "ratings", ratings, ReadOptions())
+        load(store, "movies", movies, EventOptions())
+        load(store, "ratings", ratings, EventOptions())
 
 
-def _seed(settings: Settings, files: Mapping[str, tuple[str | None, ReadOptions]]) -> None:
+def _seed(settings: Settings, files: Mapping[str, tuple[str | None, EventOptions]]) -> None:
     """`files` gives, for each kind, where the file is and how to read it."""
     from app.files.sources import open_source
     from app.services.seeding import seed

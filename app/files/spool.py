@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from app.files.codes import Codes
-from app.records import Floats, Ints
+from app.records import Floats, Ints, Kind
 
 ROW = np.dtype([("user", "i4"), ("movie", "i4"), ("value", "f8"), ("time", "i8"), ("kind", "u1")])
 ROWS_IN_MEMORY = 2**20
@@ -21,6 +21,7 @@ class Spool:
     def __init__(self, file: IO[bytes]) -> None:
         self.users, self.movies = Codes(), Codes()
         self.rows = 0
+        self.kinds = np.zeros(len(Kind), np.int64)  # how many rows there are of each
         self._file = file
         self._waiting: list[tuple[pa.Array, pa.Array, Floats, Ints, Ints]] = []
         self._written = 0
@@ -31,6 +32,7 @@ class Spool:
         if len(values):
             self._waiting.append((users, movies, values, times, kinds))
             self.rows += len(values)
+            self.kinds += np.bincount(kinds, minlength=len(Kind))
         # Encoding hashes all known ids again. Waiting for as many new rows keeps the work linear.
         known = len(self.users.ids) + len(self.movies.ids)
         if self.rows - self._written >= max(ROWS_IN_MEMORY, known):

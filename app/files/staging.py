@@ -43,6 +43,7 @@ class StagedFeedback:
 
     def __init__(self, spool: Spool, lowest: float, highest: float, reading: Reading) -> None:
         self.rows, self.lowest, self.highest, self.reading = spool.rows, lowest, highest, reading
+        self.kinds: list[int] = spool.kinds.tolist()  # how many rows there are of each
         self.user_ids: list[str] = spool.users.ids.to_pylist()
         self.movie_ids: list[str] = []
         self._spool = spool

@@ -1,4 +1,4 @@
-"""Ratings, movies and lists as a stream of bytes, a page at a time."""
+"""Ratings, events, movies and lists as a stream of bytes, a page at a time."""
 
 from collections.abc import Generator, Iterator, Sequence
 from typing import TYPE_CHECKING, TypeAlias
@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from app.errors import NoModel
-from app.files.writing import MOVIES, RATINGS, RECOMMENDATIONS, Format, write_table
-from app.records import Movie
+from app.files.writing import EVENTS, MOVIES, RATINGS, RECOMMENDATIONS, Format, write_table
+from app.records import TYPE_OF_KIND, Kind, Movie, Ratings
 from app.services.float32 import as_float32_list
 from app.services.store import Store
 from app.storage import bulk_read, movies, users
@@ -23,6 +23,11 @@ ByteStream: TypeAlias = Generator[bytes, None, None]
 def export_ratings(store: Store, format: Format) -> ByteStream:
     with store.database.read() as transaction:
         yield from write_table(_rating_batches(transaction), RATINGS, format)
+
+
+def export_events(store: Store, format: Format) -> ByteStream:
+    with store.database.read() as transaction:
+        yield from write_table(_event_batches(transaction), EVENTS, format)
 
 
 def export_movies(store: Store, format: Format) -> ByteStream:
@@ -62,10 +67,23 @@ def _list_batch(store: Store, lists: "TopLists", by_key: pa.RecordBatch) -> pa.R
 def _rating_batches(transaction: Transaction) -> Iterator[pa.RecordBatch]:
     movie_ids = pa.array(movies.all_ids(transaction), pa.string())
     for page in bulk_read.rating_pages(transaction):
-        user_keys, positions = np.unique(page.user_keys, return_inverse=True)
-        user_ids = pa.array(users.ids_of(transaction, user_keys), pa.string())
-        columns = user_ids.take(positions), movie_ids.take(page.movie_keys), page.values, page.times
-        yield pa.record_batch(list(columns), schema=RATINGS)
+        columns = [*_ids(transaction, page, movie_ids), page.values, page.times]
+        yield pa.record_batch(columns, schema=RATINGS)
+
+
+def _event_batches(transaction: Transaction) -> Iterator[pa.RecordBatch]:
+    movie_ids = pa.array(movies.all_ids(transaction), pa.string())
+    types = pa.array(map(TYPE_OF_KIND.get, Kind), pa.string())
+    for page in bulk_read.event_pages(transaction):
+        facts = types.take(page.kinds), page.times, page.values.astype(np.int64)
+        yield pa.record_batch([*_ids(transaction, page, movie_ids), *facts], schema=EVENTS)
+
+
+def _ids(transaction: Transaction, page: Ratings, movie_ids: pa.Array) -> list[pa.Array]:
+    """The user and the movie of each row."""
+    user_keys, positions = np.unique(page.user_keys, return_inverse=True)
+    user_ids = pa.array(users.ids_of(transaction, user_keys), pa.string())
+    return [user_ids.take(positions), movie_ids.take(page.movie_keys)]
 
 
 def _movie_batch(listed: Sequence[Movie]) -> pa.RecordBatch:

@@ -2,25 +2,28 @@
 
 import secrets
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from app.errors import Unavailable
+from app.files.events import stage_events
 from app.files.movies import read_movies
-from app.files.options import ReadOptions
-from app.files.ratings import StagedRatings, stage_ratings
-from app.records import Ints, OnProgress, Ratings
-from app.rules import Scale
+from app.files.options import EventOptions, ReadOptions
+from app.files.ratings import stage_ratings
+from app.files.staging import StagedFeedback
+from app.records import TYPE_OF_KIND, Feedback, Ints, Mask, OnProgress
+from app.rules import NO_TIMESTAMP, Scale
 from app.services.store import Store
-from app.services.summaries import MoviesSummary, RatingsSummary
-from app.storage import movies, ratings, users
+from app.services.summaries import EventsSummary, MoviesSummary, RatingsSummary
+from app.storage import events, movies, ratings, users
 from app.storage.database import Transaction
 from app.storage.state import State
 
-RATINGS_PER_TRANSACTION = 100_000
+ROWS_PER_TRANSACTION = 100_000
 MOVIES_PER_TRANSACTION = 5_000
 DEFAULT_MAX_RATING, NARROWED_MAX_RATING = 10.0, 5.0
 _HOLD_SECONDS = 15
@@ -34,12 +37,7 @@ def import_ratings(
     on_progress: OnProgress = lambda stage, done: None,
 ) -> RatingsSummary:
     state = store.database.state()
-    with _retraining_held(store, writes=not dry_run) as hold:
-
-        def report(stage: str, done: float) -> None:
-            hold()
-            on_progress(stage, done)
-
+    with _retraining_held(store, on_progress, writes=not dry_run) as report:
         allowed = _scale_for(state, highest=np.inf)
         with stage_ratings(path, options, allowed, lambda done: report("checking", done)) as staged:
             scale = _scale_for(state, staged.highest) if staged.rows else state.scale
@@ -58,6 +56,31 @@ def import_ratings(
     )
 
 
+def import_events(
+    store: Store,
+    path: Path,
+    options: EventOptions,
+    dry_run: bool = False,
+    on_progress: OnProgress = lambda stage, done: None,
+) -> EventsSummary:
+    with (
+        _retraining_held(store, on_progress, writes=not dry_run) as report,
+        stage_events(path, options, lambda done: report("checking", done)) as staged,
+    ):
+        batches = _with_running_totals(staged.batches(ROWS_PER_TRANSACTION))
+        stored = 0 if dry_run else _store(store, staged, batches, _put_events, report)
+    return EventsSummary(
+        rows=staged.rows,
+        stored=stored,
+        repeated=0 if dry_run else staged.rows - stored,
+        users=len(staged.user_ids),
+        movies=len(staged.movie_ids),
+        types={name: rows for kind, name in TYPE_OF_KIND.items() if (rows := staged.kinds[kind])},
+        dry_run=dry_run,
+        reading=staged.reading,
+    )
+
+
 def import_movies(
     store: Store,
     path: Path,
@@ -68,13 +91,12 @@ def import_movies(
     file = read_movies(path, options)
     rows = len(file.movies)
     if not dry_run:
-        with _retraining_held(store, writes=True) as hold, _interruption_explained():
+        with _retraining_held(store, on_progress, writes=True) as report, _interruption_explained():
             for start in range(0, rows, MOVIES_PER_TRANSACTION):
-                hold()
                 part = file.movies[start : start + MOVIES_PER_TRANSACTION]
                 with store.bulk_write() as transaction:
                     movies.put(transaction, part, file.fields)
-                on_progress("storing", (start + len(part)) / rows)
+                report("storing", (start + len(part)) / rows)
     return MoviesSummary(
         rows=rows,
         stored=0 if dry_run else rows,
@@ -92,36 +114,67 @@ def _scale_for(state: State, highest: float) -> Scale:
     return Scale(state.min_rating, NARROWED_MAX_RATING if narrows else DEFAULT_MAX_RATING)
 
 
-def _store_ratings(store: Store, staged: StagedRatings, report: OnProgress) -> int:
+def _store_ratings(store: Store, staged: StagedFeedback, report: OnProgress) -> int:
+    def put(transaction: Transaction, batch: Feedback, first_new_user_key: int) -> Mask:
+        state = transaction.state
+        state.max_rating = _scale_for(state, staged.highest).high
+        if staged.highest not in state.scale or staged.lowest not in state.scale:
+            raise Unavailable(f"The rating scale has just become {state.scale}.")
+        return ratings.put(transaction, batch, first_new_user_key)
+
+    return _store(store, staged, staged.batches(ROWS_PER_TRANSACTION), put, report)
+
+
+def _put_events(transaction: Transaction, batch: Feedback, first_new_user_key: int) -> Mask:
+    return events.put(transaction, events.beyond_stored(transaction, batch), first_new_user_key)
+
+
+def _with_running_totals(batches: Iterable[Feedback]) -> Iterator[Feedback]:
+    """Where a user is split between batches, the later one starts with their undated totals so far.
+
+    Those are stored by then, so they add nothing, and the rows after them are counted on top.
+    """
+    totals = Feedback.empty()
+    for batch in batches:
+        continues = len(totals) and totals.user_keys[0] == batch.user_keys[0]
+        yield (whole := Feedback.join([totals, batch]) if continues else batch)
+        undated = whole[(whole.user_keys == whole.user_keys[-1]) & (whole.times == NO_TIMESTAMP)]
+        series = events.series_of(undated)
+        _, first, which = np.unique(series, return_index=True, return_inverse=True)
+        totals = replace(undated[first], values=np.bincount(which, undated.values).astype(float))
+
+
+def _store(
+    store: Store,
+    staged: StagedFeedback,
+    batches: Iterable[Feedback],
+    put: Callable[[Transaction, Feedback, int], Mask],
+    report: OnProgress,
+) -> int:
+    """Returns how many rows changed anything. The keys in `batches` are the file's codes."""
     stored = written = users_added = 0
     with _interruption_explained():
         movie_keys = _movie_keys(store, staged.movie_ids)
-        for batch in staged.batches(RATINGS_PER_TRANSACTION):  # whose keys are the file's codes
+        for batch in batches:
             with store.bulk_write() as transaction:
-                state = transaction.state
-                state.max_rating = _scale_for(state, staged.highest).high
-                if staged.highest not in state.scale or staged.lowest not in state.scale:
-                    raise Unavailable(f"The rating scale has just become {state.scale}.")
-                users_before = state.last_user_key + 1
+                users_before = transaction.state.last_user_key + 1
                 # If this import added every user there is, those that it has not reached are new.
                 all_new = users_before == users_added <= batch.user_keys[0]
-                stored += _put(transaction, batch, staged.user_ids, movie_keys, all_new)
-                users_added += state.last_user_key + 1 - users_before
+                user_keys = _user_keys(transaction, batch.user_keys, staged.user_ids, all_new)
+                keyed = replace(batch, user_keys=user_keys, movie_keys=movie_keys[batch.movie_keys])
+                stored += int(put(transaction, keyed, users_before).sum())
+                users_added += transaction.state.last_user_key + 1 - users_before
             written += len(batch)
-            report("storing", written / staged.rows)
+            report("storing", min(written / staged.rows, 1))
     return stored
 
 
-def _put(
-    transaction: Transaction, batch: Ratings, user_ids: list[str], movie_keys: Ints, all_new: bool
-) -> int:
-    # Users are looked up afresh each time: one may have been deleted since the last batch.
-    first_new_user_key = transaction.state.last_user_key + 1
-    codes, positions = np.unique(batch.user_keys, return_inverse=True)
+def _user_keys(transaction: Transaction, codes: Ints, user_ids: list[str], all_new: bool) -> Ints:
+    """Users are looked up afresh each time: one may have been deleted since the last batch."""
+    distinct, positions = np.unique(codes, return_inverse=True)
     find_keys = users.add if all_new else users.keys_of
-    keys = np.array(find_keys(transaction, [user_ids[code] for code in codes.tolist()]), np.int32)
-    keyed = Ratings(keys[positions], movie_keys[batch.movie_keys], batch.values, batch.times)
-    return int(ratings.put(transaction, keyed, first_new_user_key).sum())
+    keys = find_keys(transaction, [user_ids[code] for code in distinct.tolist()])
+    return np.array(keys, np.int32).take(positions)
 
 
 def _movie_keys(store: Store, movie_ids: Sequence[str]) -> Ints:
@@ -133,8 +186,8 @@ def _movie_keys(store: Store, movie_ids: Sequence[str]) -> Ints:
 
 
 @contextmanager
-def _retraining_held(store: Store, writes: bool) -> Iterator[Callable[[], None]]:
-    """No retrain starts by itself while the function is being called. A crash lets it lapse."""
+def _retraining_held(store: Store, on_progress: OnProgress, writes: bool) -> Iterator[OnProgress]:
+    """No retrain starts by itself while progress is being reported. A crash lets that lapse."""
     name, renew_at = secrets.token_hex(4), 0.0
 
     def hold_for(seconds: float) -> None:
@@ -149,9 +202,13 @@ def _retraining_held(store: Store, writes: bool) -> Iterator[Callable[[], None]]
             hold_for(_HOLD_SECONDS)
             renew_at = time.monotonic() + 1
 
+    def report(stage: str, done: float) -> None:
+        hold()
+        on_progress(stage, done)
+
     try:
         hold()
-        yield hold
+        yield report
     finally:
         with suppress(Unavailable):
             hold_for(0)

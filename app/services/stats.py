@@ -10,9 +10,10 @@ from app.storage import jobs
 
 
 class Stats(BaseModel):
-    users: int = Field(description="Those with a rating.")
-    movies: int = Field(description="Those with a rating.")
+    users: int = Field(description="Those with a rating or an event.")
+    movies: int = Field(description="Those with a rating or an event.")
     ratings: int
+    events: int
     density: float = Field(description="The share of users × movies that is rated.")
     catalogue: int = Field(description="Movies that are known, rated or not.")
     min_rating: float
@@ -45,8 +46,9 @@ def stats(store: Store, snapshot: Snapshot) -> Stats:
     return Stats(
         users=feedback.users,
         movies=feedback.movies,
-        ratings=len(feedback),
-        density=len(feedback) / max(feedback.users * feedback.movies, 1),
+        ratings=snapshot.state.ratings,
+        events=snapshot.state.events,
+        density=snapshot.state.ratings / max(feedback.users * feedback.movies, 1),
         catalogue=len(snapshot.catalogue),
         min_rating=state.min_rating,
         max_rating=state.max_rating,

@@ -3,7 +3,7 @@
 from pydantic import BaseModel, Field
 
 from app.files.reading import Reading
-from app.rules import Scale
+from app.rules import EventType, Scale
 
 
 class RatingsSummary(BaseModel):
@@ -28,6 +28,27 @@ class RatingsSummary(BaseModel):
             "This was a dry run: nothing was stored." if self.dry_run else outcome,
             f"The rating scale is {Scale(*self.scale)}."
             " MATINEE_MIN_RATING and MATINEE_MAX_RATING change it.",
+        ]
+
+
+class EventsSummary(BaseModel):
+    rows: int = Field(description="Valid rows read.")
+    stored: int
+    repeated: int = Field(description="Rows that added nothing to what was stored.")
+    users: int
+    movies: int
+    types: dict[EventType, int] = Field(description="How many rows there are of each.")
+    dry_run: bool
+    reading: Reading
+
+    def describe(self) -> list[str]:
+        types = ", ".join(f"{rows:,} {name}" for name, rows in self.types.items())
+        outcome = f"Stored {self.stored:,}; {self.repeated:,} repeated what was there."
+        return [
+            *self.reading.describe(),
+            f"Read {_count(self.rows, 'event')} by {_count(self.users, 'user')}"
+            f" of {_count(self.movies, 'movie')}{types and ': '}{types}.",
+            "This was a dry run: nothing was stored." if self.dry_run else outcome,
         ]
 
 

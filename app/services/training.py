@@ -44,8 +44,8 @@ def request_retrain(store: Store, settings: TrainSettings) -> Job:
     """Queue a retrain, or join the last if it is the same. Its success ends a rollback's pause."""
     wanted = settings.model_dump(mode="json", exclude_defaults=True)
     with store.database.write() as transaction:
-        if not transaction.state.ratings:
-            raise NoRatings(store.settings.nothing_stored("ratings to train on"))
+        if not transaction.state.feedback:
+            raise NoRatings(store.settings.nothing_stored("ratings or events to train on"))
         unfinished = jobs.unfinished(transaction)
         if unfinished and _joins(transaction, unfinished[-1], wanted):
             return Job.model_validate(jobs.change(transaction, unfinished[-1], automatic=False))

@@ -1,11 +1,11 @@
 import pytest
 
 from app.errors import InvalidFile, InvalidRequest, Unavailable
-from app.files.options import ReadOptions
+from app.files.options import EventOptions, ReadOptions
 from app.rules import Scale
 from app.services import imports
 from app.services.store import Store
-from app.storage import users
+from app.storage import bulk_read, users
 
 
 @pytest.fixture
@@ -51,7 +51,7 @@ def test_an_interrupted_import_says_so_and_running_it_again_completes_it(store, 
         if stage == "storing":
             raise KeyboardInterrupt
 
-    ratings = [3] * (imports.RATINGS_PER_TRANSACTION * 2)
+    ratings = [3] * (imports.ROWS_PER_TRANSACTION * 2)
     with pytest.raises(Unavailable, match="run it again"):
         load(store, *ratings, on_progress=interrupt)
     assert 0 < store.database.state().ratings < len(ratings)
@@ -59,7 +59,7 @@ def test_an_interrupted_import_says_so_and_running_it_again_completes_it(store, 
 
 
 def test_a_user_who_arrives_in_the_middle_of_a_first_import_is_not_added_twice(store, load):
-    ratings = [3] * (imports.RATINGS_PER_TRANSACTION + 30)
+    ratings = [3] * (imports.ROWS_PER_TRANSACTION + 30)
     last_user = str((len(ratings) - 1) // 3)
 
     def arrive(stage, _):
@@ -69,3 +69,20 @@ def test_a_user_who_arrives_in_the_middle_of_a_first_import_is_not_added_twice(s
 
     assert load(store, *ratings, on_progress=arrive).stored == len(ratings)
     assert store.database.state().last_user_key == int(last_user)
+
+
+def test_undated_events_add_up_across_batches_and_an_interruption(store, tmp_path, monkeypatch):
+    def interrupt(stage, done):
+        if stage == "storing" and done > 0.3:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(imports, "ROWS_PER_TRANSACTION", 4)
+    path, options = tmp_path / "file", EventOptions(type="play")
+    path.write_text("user,item,count\n" + "a,x,2\na,y,1\nb,x,1\n" * 7)
+    with pytest.raises(Unavailable, match="run it again"):
+        imports.import_events(store, path, options, on_progress=interrupt)
+    assert [imports.import_events(store, path, options).stored for _ in range(2)] == [13, 0]
+    with store.database.read() as transaction:
+        held = bulk_read.whole(transaction)
+    totals = [held.values[held.pairs() == pair].sum() for pair in sorted(set(held.pairs()))]
+    assert totals == [14, 7, 7]

@@ -10,7 +10,7 @@ from harness.servers import as_csv, two_camps
 @pytest.fixture
 def start(settings, tmp_path, monkeypatch):
     """Seeds as `serve` would, calling `meanwhile` after each hundred ratings that it stores."""
-    monkeypatch.setattr(imports, "RATINGS_PER_TRANSACTION", 100)
+    monkeypatch.setattr(imports, "ROWS_PER_TRANSACTION", 100)
     (tmp_path / "movies").write_text("movie,title\nm0,Up\n")
     (tmp_path / "ratings").write_text(as_csv(two_camps()))
 

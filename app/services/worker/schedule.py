@@ -6,10 +6,10 @@ from app.storage import jobs, models
 from app.storage.database import Transaction
 from app.storage.state import State
 
-# With nothing sound to serve, a failed attempt is repeated even if no rating has changed.
+# With nothing sound to serve, a failed attempt is repeated even if nothing has changed.
 RETRY_WITHOUT_MODEL_SECONDS = 300
-# Below this, one rating can change every answer, and a fit takes a moment.
-TINY_STORE_RATINGS = 100
+# With fewer ratings and events than this, one can change every answer, and a fit takes a moment.
+TINY_STORE = 100
 
 
 def queue_retrain_if_due(store: Store) -> None:
@@ -40,12 +40,12 @@ def mark_attempt(state: State) -> None:
 
 def _is_due(transaction: Transaction, settings: Settings) -> bool:
     state = transaction.state
-    if not state.ratings or state.live_imports or jobs.unfinished(transaction):
+    if not state.feedback or state.live_imports or jobs.unfinished(transaction):
         return False
     changes, waited = state.position - state.attempt_position, state.clock - state.attempt_at
     is_urgent = (
         state.retrain_wanted
-        or changes >= (settings.retrain_changes or _changes_needed(state.ratings))
+        or changes >= (settings.retrain_changes or _changes_needed(state.feedback))
         or state.movie_changes >= _large_share_of(state.last_movie_key + 1)
     )
     if models.status(transaction, state.active_model) in (None, "damaged"):
@@ -56,8 +56,8 @@ def _is_due(transaction: Transaction, settings: Settings) -> bool:
     return is_urgent or (changes + state.movie_changes > 0 and waited >= settings.retrain_seconds)
 
 
-def _changes_needed(ratings: int) -> int:
-    return 1 if ratings < TINY_STORE_RATINGS else _large_share_of(ratings)
+def _changes_needed(feedback: int) -> int:
+    return 1 if feedback < TINY_STORE else _large_share_of(feedback)
 
 
 def _large_share_of(count: int) -> int:
