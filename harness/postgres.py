@@ -25,16 +25,20 @@ def find_binaries():
 
 
 class Postgres:
-    def __init__(self, durable=False):
+    def __init__(self, durable=False, copy_of=None, port=None):
+        """A copy is as a standby would be that is promoted now."""
         self.binaries = find_binaries()
-        self.port = free_port()
+        self.port = port or free_port()
         self.folder = Path(tempfile.mkdtemp(prefix="matinee-postgres-"))
         self._durable = durable
         # The server refuses to run as root.
         self._user = "nobody" if hasattr(os, "geteuid") and os.geteuid() == 0 else None
         if self._user:
             shutil.chown(self.folder, self._user)
-        self._run("initdb", "-U", "matinee", "-A", "trust", "-E", "UTF8", "--no-sync")
+        if copy_of:
+            self._run("pg_basebackup", "-d", copy_of.url("postgres"), "-c", "fast", "--no-sync")
+        else:
+            self._run("initdb", "-U", "matinee", "-A", "trust", "-E", "UTF8", "--no-sync")
         self.start()
 
     def start(self):
@@ -44,11 +48,11 @@ class Postgres:
     def stop(self):
         self._run("pg_ctl", "stop", "--wait", "-m", "immediate")
 
-    def new_database(self):
+    def new_database(self, options=""):
         name = f"test_{secrets.token_hex(4)}"
-        with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return self._url(name)
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name} {options}")
+        return self.url(name)
 
     def __enter__(self):
         return self
@@ -58,7 +62,7 @@ class Postgres:
             self.stop()
         shutil.rmtree(self.folder)
 
-    def _url(self, name):
+    def url(self, name):
         return f"postgresql://matinee@127.0.0.1:{self.port}/{name}"
 
     def _run(self, program, *arguments):

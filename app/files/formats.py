@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from app.errors import InvalidFile
 from app.files.archives import gzip_blocks, zip_blocks, zip_names
@@ -12,6 +11,7 @@ from app.files.columns import Kind, Wanted
 from app.files.delimited import read_delimited
 from app.files.options import ReadOptions
 from app.files.reading import Reading
+from app.files.scratch import scratch_folder
 from app.files.sources import saved
 from app.files.table import Chunks
 from app.files.text import find_encoding, open_text
@@ -55,7 +55,7 @@ def open_table(path: Path, kind: Kind, options: ReadOptions) -> Iterator[tuple[C
             if not _is_workbook(path):
                 raise InvalidFile(f"The archive holds another archive. {_UNPACK}.")
             reading.format = "xlsx"
-            folder = Path(stack.enter_context(TemporaryDirectory(prefix="matinee-")))
+            folder = stack.enter_context(scratch_folder())
             yield read_workbook(path, folder, part, wanted, reading), reading
         else:
             yield _read_text(path, options.encoding, wanted, reading), reading

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import IO
 
 from app.errors import InvalidFile
 from app.files.options import check_size
+from app.files.scratch import scratch_folder
 
 
 @contextmanager
@@ -39,8 +39,8 @@ def open_source(source: str) -> Iterator[Path]:
 @contextmanager
 def saved(blocks: Iterable[bytes], what: str) -> Iterator[Path]:
     """A temporary file of the blocks, refused as soon as they pass the size limit."""
-    with TemporaryDirectory(prefix="matinee-") as folder:
-        path = Path(folder, "file")
+    with scratch_folder() as folder:
+        path = folder / "file"
         with path.open("wb") as file:
             for block in blocks:
                 check_size(file.tell() + len(block), what)

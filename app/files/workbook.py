@@ -1,5 +1,6 @@
 """An xlsx workbook: choosing its sheet, whose cells are then read like those of a text file."""
 
+import errno
 import re
 import subprocess
 import sys
@@ -75,6 +76,8 @@ def _save_sheets(path: Path, folder: Path) -> None:
             f"A sheet needs more than {sheets.MAX_MEMORY >> 30} GiB of memory, from its first cell "
             f"to its last. {_SAVE_AS_CSV}"
         )
+    if b"OSError: [Errno %d]" % errno.ENOSPC in ended.stderr:
+        raise OSError(errno.ENOSPC, "There is no room for the workbook's sheets")
     if ended.returncode:
         last_line = ended.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         raise InvalidFile(f"The workbook is damaged: {shortened(last_line.split(': ', 1)[-1])}")

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache, partial
 from pathlib import Path
 from typing import Self
 
@@ -26,7 +27,8 @@ class Store:
             self.database = Database(settings.data_dir / "matinee.db")
         state = self.database.state()
         location = settings.model_store or str(settings.data_dir / "models")
-        self.files = ModelFiles(location, state.store_id)
+        self._files_of = cache(partial(ModelFiles, location))
+        self._files_of(state.store_id)  # so that a location which cannot be used is refused now
         newly_set = settings.max_rating is not None and not state.max_is_set
         if newly_set or self._wanted_scale(state) != state.scale:
             self._set_scale()
@@ -37,10 +39,15 @@ class Store:
     def __exit__(self, *_: object) -> None:
         self.database.close()
 
+    @property
+    def files(self) -> ModelFiles:
+        return self._files_of(self.database.store_id)
+
     @contextmanager
     def bulk_write(self) -> Iterator[Transaction]:
         """One of an import's many writes, and then a gap in which another writer gets the lock."""
         with self.database.write() as transaction:
+            transaction.allow_slow()
             yield transaction
         time.sleep(0.002)
 

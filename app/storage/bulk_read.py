@@ -39,6 +39,7 @@ _EVENTS_JOINED = select(
 
 def rating_pages(transaction: Transaction) -> Iterator[Ratings]:
     """Every rating exactly as stored (float64), in order of user key and then movie key."""
+    transaction.allow_slow()
     after = -1
     while True:
         pair_text, packed_text, inexact = transaction.execute(_JOINED, {"after": after}).one()
@@ -55,6 +56,7 @@ def rating_pages(transaction: Transaction) -> Iterator[Ratings]:
 
 def event_pages(transaction: Transaction) -> Iterator[Feedback]:
     """Every event, in order of user key, movie key, kind and time."""
+    transaction.allow_slow()
     after = Place()
     while (texts := transaction.execute(_EVENTS_JOINED, after._asdict()).one())[0] is not None:
         series, packed = (np.fromstring(text, np.int64, sep=",") for text in texts)

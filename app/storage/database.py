@@ -1,30 +1,34 @@
-"""Connections and transactions."""
+"""Transactions."""
 
-import sqlite3
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import (
-    URL,
     Connection,
     Double,
-    Engine,
+    Executable,
     Table,
-    exc,
     literal_column,
-    make_url,
     select,
     update,
 )
 
-from app.errors import InvalidRequest, Unavailable
+from app.errors import Unavailable
 from app.storage import schema
-from app.storage.dialects import LOCK_SECONDS, Dialect, PostgreSQL, SQLite
-from app.storage.migrate import is_current, migrate
+from app.storage.connections import Connections, reason_of
+from app.storage.dialects import LOCK_SECONDS, Dialect
+from app.storage.migrate import is_current, is_whole, migrate
 from app.storage.state import State
+from app.storage.timeline import Diverged, Mark, Timelines
+
+# After a failed write, a smaller one may fit on a full disk, and so proves nothing for a while.
+FAULT_SECONDS = 15
+_MIGRATION_SECONDS = 86_400
+_RESTORING = "The database is unavailable: it is being restored, or is of another release."
 
 
 class Transaction:
@@ -42,58 +46,114 @@ class Transaction:
         """The parameters for a statement that uses `Dialect.among`."""
         return {"values": self.dialect.listed(list(values))}
 
+    def allow_slow(self, seconds: int = 120) -> None:
+        """Call this before bulk work. Otherwise a statement of ten seconds counts as a hang."""
+        self.dialect.allow_slow(self._connection, seconds)
+
 
 class Database:
     def __init__(self, location: str | Path) -> None:
         """Open a database by its URL, or an SQLite file by its path, and bring it up to date."""
-        self.url = _url(location)
-        is_sqlite = self.url.get_backend_name() == "sqlite"
-        self.dialect: Dialect = SQLite() if is_sqlite else PostgreSQL()
-        self._reader = self.dialect.engine(self.url, writes=False)
-        self._writer = self.dialect.engine(self.url, writes=True)
+        self._connections = Connections(location)
+        self.dialect = self._connections.dialect
+        self._timelines = Timelines()
         self._writing = threading.Lock()
+        self._whole_at: tuple[int, int] | None = None
         now = literal_column(self.dialect.now, Double).label("now")
         self._read_state = select(schema.state, now)
         count = update(schema.state).values(version=schema.state.c.version + 1)
         self._lock_state = count.returning(schema.state, now)
         self._save_state = update(schema.state)
         try:
-            with self._transaction(self._reader) as connection:
-                if is_current(connection):
-                    return
-            with self._transaction(self._writer) as connection:
-                self.dialect.lock_schema(connection)
-                migrate(connection)
-        except (Unavailable, exc.DBAPIError, sqlite3.Error) as error:
-            cause = _reason(error.__cause__ or error)
-            shown = self.url.set(query={})  # a password can be there too
-            raise Unavailable(f"Cannot open the database {shown}: {cause}") from error
+            self._migrate()
+        except Unavailable as error:
+            cause = reason_of(error.__cause__ or error)
+            raise Unavailable(f"Cannot open the database {self.dialect.name}: {cause}") from error
 
     @contextmanager
-    def read(self) -> Iterator[Transaction]:
-        """All that is read within this block is from one moment."""
-        with self._transaction(self._reader) as connection:
-            state = State(**connection.execute(self._read_state).one()._asdict())
+    def read(self, after: State | None = None) -> Iterator[Transaction]:
+        """All that is read within this block is from one moment.
+
+        To use keys from an earlier transaction, give its state as `after`. If the database has
+        since lost that state, in a failover or a restore, this raises `Diverged`.
+        """
+        known = self._timelines.latest
+        with self._connections.begin(writes=False) as connection:
+            state = self._state(connection, self._read_state, known, after)
             yield Transaction(connection, self.dialect, state)
 
     @contextmanager
-    def write(self) -> Iterator[Transaction]:
+    def write(self, after: State | None = None) -> Iterator[Transaction]:
         """These blocks run one at a time across all processes, and are durable once left."""
-        with self._turn(), self._transaction(self._writer) as connection:
-            state = State(**connection.execute(self._lock_state).one()._asdict())
-            before = dict(vars(state))
-            yield Transaction(connection, self.dialect, state)
-            changed = {name: new for name, new in vars(state).items() if new != before[name]}
-            if changed:
+        with self._turn():
+            known = self._timelines.latest
+            with self._connections.begin(writes=True) as connection:
+                state = self._state(connection, self._lock_state, known, after)
+                before = dict(vars(state))
+                yield Transaction(connection, self.dialect, state)
+                self._timelines.sign(state)
+                changed = {name: new for name, new in vars(state).items() if new != before[name]}
                 connection.execute(self._save_state, changed)
+            self._timelines.place(Mark(state.store_id, state.version, state.writers), known)
+
+    @property
+    def store_id(self) -> str:
+        """As last seen. It changes if another store's backup is restored into this database."""
+        latest = self._timelines.latest
+        return latest.store_id if latest else self.state().store_id
 
     def state(self) -> State:
         with self.read() as transaction:
             return transaction.state
 
+    def takes_writes(self) -> bool:
+        failed_at = self._connections.write_failed_at
+        if failed_at is not None and time.monotonic() < failed_at + FAULT_SECONDS:
+            return False
+        try:
+            with self.write():
+                return True
+        except Unavailable:
+            return False
+
+    def vacuum(self) -> None:
+        """Clear deleted rows out of the tables. On SQLite, writes wait for this."""
+        with self._connections.faults_translated(writes=True):
+            self.dialect.vacuum()
+
+    def empty_log(self) -> bool:
+        """Clear them out of the write-ahead log. False while a transaction is in the way."""
+        with self._connections.faults_translated(writes=True):
+            return self.dialect.empty_log()
+
     def close(self) -> None:
-        self._reader.dispose()
-        self._writer.dispose()
+        self._connections.close()
+
+    def _migrate(self) -> None:
+        with self._connections.begin(writes=False) as connection:
+            if is_current(connection):
+                return
+        with self._connections.begin(writes=True) as connection:
+            self.dialect.allow_slow(connection, _MIGRATION_SECONDS)
+            self.dialect.lock_schema(connection)
+            migrate(connection)
+
+    def _state(
+        self, connection: Connection, query: Executable, known: Mark | None, after: State | None
+    ) -> State:
+        if (row := connection.execute(query).first()) is None:
+            self._whole_at = None
+            raise Unavailable(_RESTORING)
+        committed = row.version if query is self._read_state else row.version - 1
+        timeline = self._timelines.place(Mark(row.store_id, committed, row.writers), known)
+        # A restore fills one table after another, and what it has so far must not be used.
+        if (moment := (timeline, self._connections.faults)) != self._whole_at:
+            if not is_whole(connection):
+                raise Unavailable(_RESTORING)
+            self._whole_at = moment
+        if after and after.timeline != timeline:
+            raise Diverged
+        return State(**row._asdict(), timeline=timeline)
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
@@ -104,36 +164,3 @@ class Database:
             yield
         finally:
             self._writing.release()
-
-    @contextmanager
-    def _transaction(self, engine: Engine) -> Iterator[Connection]:
-        driver_error = engine.dialect.loaded_dbapi.OperationalError
-        try:
-            with engine.begin() as connection:
-                yield connection
-        except (exc.DBAPIError, exc.TimeoutError, driver_error) as error:
-            passing = (exc.OperationalError, exc.TimeoutError, driver_error)
-            if isinstance(error, passing) or getattr(error, "connection_invalidated", False):
-                raise Unavailable(f"The database is unavailable: {_reason(error)}") from error
-            raise
-
-
-def _reason(error: BaseException) -> str:
-    return str(getattr(error, "orig", error)).partition("\n")[0]
-
-
-def _url(location: str | Path) -> URL:
-    if isinstance(location, Path):
-        return URL.create("sqlite", database=str(location))
-    try:
-        url = make_url(location)
-    except (exc.ArgumentError, ValueError):
-        url = URL.create("unknown")
-    backend = url.get_backend_name()
-    is_file = backend == "sqlite" and url.database not in (None, "", ":memory:")
-    if not is_file and backend not in ("postgresql", "postgres"):
-        raise InvalidRequest(
-            "The database URL must look like postgresql://user:password@host/name"
-            " or sqlite:///path/to/file.db."
-        )
-    return url

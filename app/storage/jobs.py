@@ -10,6 +10,7 @@ from app.storage.database import Transaction
 from app.storage.schema import jobs
 
 Status: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+Kind: TypeAlias = Literal["retrain", "purge"]
 UNFINISHED = ("queued", "running")
 MAX_ATTEMPTS = 3
 KEPT_JOBS = 200
@@ -19,6 +20,7 @@ KEPT_JOBS = 200
 class Job:
     id: int
     status: Status
+    kind: Kind
     automatic: bool
     settings: dict[str, Any]
     stage: str | None

@@ -19,6 +19,14 @@ def is_current(connection: Connection) -> bool:
     return _revision(connection) == REVISION
 
 
+def is_whole(connection: Connection) -> bool:
+    """Whether no restore is under way: pg_restore adds the keys only after all of the rows."""
+    found = inspect(connection).get_multi_pk_constraint()
+    keyed = {table for (_, table), key in found.items() if key["constrained_columns"]}
+    wanted = {name for name, table in metadata.tables.items() if table.primary_key}
+    return keyed >= wanted and is_current(connection)
+
+
 def migrate(connection: Connection) -> None:
     from alembic import command  # slow to import, and most starts do not need it
 

@@ -97,6 +97,7 @@ def among(transaction: Transaction, pairs: list[int]) -> list[StoredRating]:
 
 def extent(transaction: Transaction) -> Scale | None:
     """The lowest and highest rating stored. This reads them all."""
+    transaction.allow_slow(3600)
     statement = select(func.min(ratings.c.rating), func.max(ratings.c.rating))
     return Scale(*transaction.execute(statement).one()) if transaction.state.ratings else None
 

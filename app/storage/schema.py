@@ -14,7 +14,7 @@ from sqlalchemy import (
     false,
 )
 
-REVISION = "0003"
+REVISION = "0004"
 
 # In SQLite, a primary key declared INTEGER is the 64-bit row id itself, with no second index.
 _RowId = BigInteger().with_variant(Integer(), "sqlite")
@@ -28,6 +28,10 @@ state = Table(
     metadata,
     Column("store_id", Text, primary_key=True),
     Column("version", BigInteger, nullable=False),
+    Column("writers", JSON, nullable=False, server_default="{}"),
+    Column("erased_version", BigInteger, nullable=False, server_default="0"),
+    Column("erased_position", BigInteger, nullable=False, server_default="0"),
+    Column("erased_at", Double),
     Column("ratings", BigInteger, nullable=False),
     Column("events", BigInteger, nullable=False, server_default="0"),
     Column("position", BigInteger, nullable=False),
@@ -104,6 +108,7 @@ jobs = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     Column("status", Text, nullable=False, index=True),
+    Column("kind", Text, nullable=False, server_default="retrain"),
     Column("automatic", Boolean, nullable=False),
     Column("settings", JSON, nullable=False),
     Column("stage", Text),

@@ -23,6 +23,10 @@ class State:
 
     store_id: str  # random; keeps apart the model files of stores that share a folder
     version: int  # counts writing transactions
+    writers: dict[str, int]  # the version of each one's last commit; see `timeline.py`
+    erased_version: int  # the version and the position at which a user was last erased
+    erased_position: int
+    erased_at: float | None  # by `clock`: the first erasure that no purge has followed
     ratings: int
     events: int
     position: int  # counts changes to both, and so marks a place in the change log
@@ -46,6 +50,7 @@ class State:
     tick_clock: float  # `clock` and `now` at the last tick
     tick_at: float
     now: float  # not stored: the database's time of day when the row was read
+    timeline: int  # not stored: changes when this process notices a failover or a restore
 
     @property
     def clock(self) -> float:

@@ -7,12 +7,11 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, TypeAlias
 
-from app.errors import Overloaded, Unavailable
+from app.errors import Overloaded
 from app.services.ratings import Receipt
 from app.services.schemas import MAX_BATCH, Batch
 
 MAX_WAITING_ITEMS = 200_000
-MAX_WAIT_SECONDS = 10
 MAX_GATHER_SECONDS = 0.005
 _TURNS_TO_ARRIVE = 3  # of the event loop: to answer a caller, to read their next request, to run it
 
@@ -70,11 +69,8 @@ class GroupCommit:
                 await asyncio.sleep(0)
 
     async def _run(self, batches: list[Batch]) -> Sequence[Receipt | Exception]:
-        try:
-            async with asyncio.timeout(MAX_WAIT_SECONDS):
-                return await asyncio.wrap_future(self._thread.submit(self._commit, batches))
-        except TimeoutError:
-            raise Unavailable("The database did not answer in time. Send this again.") from None
+        """With no time limit here: a commit that was given up on would go on, and land later."""
+        return await asyncio.wrap_future(self._thread.submit(self._commit, batches))
 
     def _take(self, most: int) -> list[_Request]:
         group, size = [], 0
