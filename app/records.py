@@ -98,6 +98,8 @@ class Feedback(Ratings):
 
     @classmethod
     def of(cls, ratings: Ratings) -> Self:
+        if isinstance(ratings, cls):
+            return ratings
         kinds = np.zeros(len(ratings), np.uint8)
         return cls(ratings.user_keys, ratings.movie_keys, ratings.values, ratings.times, kinds)
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 from app.engine.data.catalogue import Catalogue
 from app.engine.data.current_feedback import CurrentFeedback
-from app.engine.data.matrix import RatingMatrix
+from app.engine.data.matrix import FeedbackMatrix
 from app.engine.model import build_model
 from app.engine.rating.trainers.registry import fit
 from app.engine.rating.trainers.settings import TrainSettings
@@ -31,7 +31,7 @@ def catalogue_of(name):
 
 
 def trained(ratings, catalogue):
-    matrix = RatingMatrix.of(ratings)
+    matrix = FeedbackMatrix.of(ratings)
     model = build_model(matrix, fit(matrix, None, TrainSettings()).factors, catalogue, seed=0)
     return Recommender(model, CurrentFeedback(model.matrix), catalogue)
 

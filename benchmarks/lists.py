@@ -12,7 +12,7 @@ from scipy import linalg, sparse
 from threadpoolctl import threadpool_limits
 
 from app.engine.data.catalogue import Catalogue
-from app.engine.data.matrix import RatingMatrix
+from app.engine.data.matrix import FeedbackMatrix
 from app.engine.data.row_table import row_table
 from app.engine.evaluation.ranking_metrics import TOP, hits_by_user, list_quality, score_lists
 from app.engine.model import build_model
@@ -91,7 +91,7 @@ def peer_scores(peer, matrix, inputs, hits):
 
 def compare(train, test):
     train, test, catalogue = with_dense_keys(train, test)
-    matrix = RatingMatrix.of(train)
+    matrix = FeedbackMatrix.of(train)
     factors = fit(matrix, None, TrainSettings()).factors
     start = time.process_time()
     model = build_model(matrix, factors, catalogue, seed=0)

@@ -80,7 +80,7 @@ def example_users(store: Store, snapshot: Snapshot, limit: int) -> dict[str, int
 
 def likes(snapshot: Snapshot, reasons: list[Reason]) -> list[Reason]:
     """Those of `reasons` that the model counts as likes."""
-    threshold = snapshot.recommender.model.likes.threshold if snapshot.recommender else np.inf
+    threshold = snapshot.feedback.like_threshold
     return [reason for reason in reasons if reason["rating"] >= threshold]
 
 

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from app.engine.data.catalogue import Catalogue
-from app.engine.data.matrix import RatingMatrix
+from app.engine.data.matrix import FeedbackMatrix
 from app.engine.data.row_table import row_table
 from app.engine.jit import for_kernels
 from app.engine.ranking.interest import InterestModel
-from app.engine.ranking.popularity import Likes, liked_threshold
 from app.engine.rating.attribute_prior import AttributePrior
 from app.engine.rating.choice_prior import ChoicePrior
 from app.engine.rating.factors import Factors
@@ -29,17 +28,15 @@ class Model:
         "movie_prior",
         "habits",
         "content",
-        "likes",
     )
 
-    matrix: RatingMatrix
+    matrix: FeedbackMatrix
     factors: Factors
     interest: InterestModel
     user_prior: FoldInPrior
     movie_prior: FoldInPrior
     choice_prior: ChoicePrior
     attribute_prior: AttributePrior
-    likes: Likes
 
     @cached_property
     def movie_table(self) -> Ints:
@@ -47,9 +44,11 @@ class Model:
         return row_table(self.matrix.movie_keys)
 
 
-def build_model(matrix: RatingMatrix, factors: Factors, catalogue: Catalogue, seed: int) -> Model:
+def build_model(matrix: FeedbackMatrix, factors: Factors, catalogue: Catalogue, seed: int) -> Model:
     """Add to a trainer's factors what lists, fold-in and cold starts need."""
-    matrix = _retyped(matrix, np.int32, np.int32, np.int64, np.int32, np.float32, np.uint32)
+    matrix = _retyped(
+        matrix, np.int32, np.int32, np.int64, np.int32, np.float32, np.uint32, np.uint8
+    )
     users, movies = (_retyped(side, *[np.float32] * 4) for side in (factors.users, factors.movies))
     mean, low, high = float(factors.mean), float(factors.low), float(factors.high)
     user_counts, movie_counts = matrix.user_counts(), matrix.movie_counts()
@@ -63,7 +62,6 @@ def build_model(matrix: RatingMatrix, factors: Factors, catalogue: Catalogue, se
         movie_prior=FoldInPrior.of(movies, movie_counts, users, user_counts),
         choice_prior=ChoicePrior.fit(matrix, *interest.embedding.arrays, users),
         attribute_prior=AttributePrior.fit(entries, movies, movie_counts),
-        likes=Likes.of(matrix, liked_threshold(low, high)),
     )
 
 

@@ -46,8 +46,9 @@ def is_finite(model: Model) -> bool:
 
 
 def _from_format_1(arrays: Arrays) -> Arrays:
-    """Format 1 did not store how much of the embedding its EASE weights are added to."""
-    return arrays | {"watching.neighbours.base_rank": np.array(32)}
+    """Format 1 had no events, and did not store the rank that its EASE weights are added to."""
+    kinds = np.zeros(len(arrays["matrix.values"]), np.uint8)
+    return arrays | {"matrix.kinds": kinds, "watching.neighbours.base_rank": np.array(32)}
 
 
 _MIGRATIONS: dict[int, Callable[[Arrays], Arrays]] = {1: _from_format_1}

@@ -3,7 +3,7 @@
 import time
 
 from app.engine.data.catalogue import Catalogue
-from app.engine.data.matrix import RatingMatrix
+from app.engine.data.matrix import FeedbackMatrix
 from app.engine.evaluation import acceptance, splits
 from app.engine.evaluation.holdout import timed_fit, try_lists, try_ratings
 from app.engine.evaluation.report import Report
@@ -22,7 +22,7 @@ LIST_USERS = 2_000
 
 
 def train(
-    matrix: RatingMatrix, catalogue: Catalogue, settings: TrainSettings, on_progress: OnProgress
+    matrix: FeedbackMatrix, catalogue: Catalogue, settings: TrainSettings, on_progress: OnProgress
 ) -> tuple[Model, Report]:
     """The model to serve, and a report whose held-out figures are those of the check."""
     check, std_ratio = None, 1.0
@@ -52,7 +52,7 @@ def train(
 
 
 def _check(
-    matrix: RatingMatrix, catalogue: Catalogue, settings: TrainSettings, on_progress: OnProgress
+    matrix: FeedbackMatrix, catalogue: Catalogue, settings: TrainSettings, on_progress: OnProgress
 ) -> tuple[Report, float]:
     """Only figures are returned, so that the check's model is freed before the final fit."""
     on_epoch = stage(on_progress, "checking", 0, 0.4)

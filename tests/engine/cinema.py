@@ -6,11 +6,11 @@ import numpy as np
 
 from app.engine.data.catalogue import Catalogue
 from app.engine.data.current_feedback import CurrentFeedback
-from app.engine.data.matrix import RatingMatrix
+from app.engine.data.matrix import FeedbackMatrix
 from app.engine.model import build_model
 from app.engine.rating.factors import Factors, FactorTable
 from app.engine.serving.recommender import Recommender
-from app.records import Movie, Ratings
+from app.records import Feedback, Movie
 
 GENRES = ("Comedy", "Horror", "Drama", "Western")
 TASTES = len(GENRES)  # a user's or a movie's taste is its key modulo this
@@ -21,10 +21,10 @@ DELETE = float("nan")
 
 
 def ratings_of(*rows):
-    """From `(user, movie, value)` or `(user, movie, value, time)`."""
-    table = np.array([(*row, NOW)[:4] for row in rows], float).reshape(-1, 4)
-    types = (np.int32, np.int32, np.float32, np.uint32)
-    return Ratings(*(column.astype(kind) for column, kind in zip(table.T, types, strict=True)))
+    """From `(user, movie, value)`, with a time or with a time and a kind."""
+    table = np.array([row + (NOW, 0)[len(row) - 3 :] for row in rows], float).reshape(-1, 5)
+    types = (np.int32, np.int32, np.float32, np.uint32, np.uint8)
+    return Feedback(*(column.astype(kind) for column, kind in zip(table.T, types, strict=True)))
 
 
 def planted(users=USERS, movies=MOVIES, each=24, seed=0):
@@ -60,7 +60,7 @@ def true_factors(matrix, jitter=0.1):
 
 
 def recommender_of(ratings, catalogue, jitter=0.1):
-    matrix = RatingMatrix.of(ratings)
+    matrix = FeedbackMatrix.of(ratings)
     model = build_model(matrix, true_factors(matrix, jitter), catalogue, seed=0)
     return Recommender(model, CurrentFeedback(model.matrix), catalogue)
 

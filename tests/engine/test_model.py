@@ -87,5 +87,6 @@ def test_nothing_compiles_once_warmed_up():
 
 
 def test_serving_imports_neither_pandas_nor_sparse_matrices():
-    script = "import sys, app.engine.serving.recommender; print({'pandas', 'scipy.sparse'} & {*sys.modules})"
+    heavy = "{'pandas', 'scipy.sparse'}"
+    script = f"import sys, app.engine.serving.recommender; print({heavy} & {{*sys.modules}})"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from app.engine.data.matrix import RatingMatrix
+from app.engine.data.matrix import FeedbackMatrix, RatingMatrix
 from app.engine.evaluation import acceptance
 from app.engine.evaluation.report import Lists, Report
 from app.engine.rating.trainers.registry import fit
@@ -12,7 +12,7 @@ from tests.engine.tastes import catalogue_of, planted, ratings_of
 
 
 def trained(ratings, on_progress=lambda stage, done: None, **settings):
-    matrix = RatingMatrix.of(ratings)
+    matrix = FeedbackMatrix.of(ratings)
     return train(matrix, catalogue_of(matrix), TrainSettings(**settings), on_progress)
 
 

@@ -1,232 +1,167 @@
-"""The current ratings: a model's own matrix, and the changes made since."""
+"""The current ratings and events: a model's own matrix, and the changes made since."""
 
 import copy
-from typing import Any, NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
-from app.engine.data.delta import (
-    CHANGE,
-    Layer,
-    Layers,
-    difference,
-    layer_of,
-    merge,
-    no_layers,
-    part,
-    stacked,
-)
-from app.engine.data.matrix import RatingMatrix
+from app.engine.data import delta, user_rows
+from app.engine.data.delta import Layer, feedback_of, flattened, layer_of, no_layers, stacked
+from app.engine.data.interactions import interactions_of
+from app.engine.data.likes import LikeTimes, add_likes
+from app.engine.data.matrix import FeedbackMatrix
+from app.engine.data.rating_range import RatingRange, tally
+from app.engine.data.recent import Recent
 from app.engine.data.row_table import look_up, padded, row_table
 from app.engine.jit import for_kernels, kernel
-from app.records import Floats, Ints, Ratings
-
-
-class _Base:
-    """A matrix with what is worked out once and shared by every history that grows from it."""
-
-    def __init__(self, matrix: RatingMatrix) -> None:
-        # In parts, since counting the values sorts a copy of them.
-        parts = np.array_split(matrix.values, len(matrix) // 2**20 + 1)
-        self.tallies = [np.unique(part, return_counts=True) for part in parts]
-        self.user_table = row_table(matrix.user_keys)
-        self.movie_table = row_table(matrix.movie_keys)
-        self.rows = _Rows(
-            self.user_table,
-            for_kernels(matrix.starts, np.int64),
-            for_kernels(matrix.movie_keys, np.int32),
-            for_kernels(matrix.movie_rows, np.int32),
-            for_kernels(matrix.values, np.float32),
-            for_kernels(matrix.times, np.uint32),
-        )
-
-
-class _Rows(NamedTuple):
-    user_table: Ints
-    starts: Ints
-    movie_keys: Ints
-    movie_rows: Ints
-    values: Floats
-    times: Ints
+from app.records import Feedback, Floats, Ints, Kind, Ratings
 
 
 class CurrentFeedback:
-    """Immutable. What it answers depends on the current ratings alone, not on how they came."""
+    """Immutable. What it answers depends on the current feedback alone, not on how it came.
 
-    def __init__(self, base: RatingMatrix) -> None:
-        self.base = base
-        self.users = base.users
-        self.movies = base.movies
+    Its arrays by movie key are not to be written to. Their last entry is 0, as `look_up` needs.
+    """
+
+    def __init__(self, base: FeedbackMatrix) -> None:
+        rated, interactions = base.rating_matrix(), interactions_of(base)
+        self.base, self._rows = base, user_rows.BaseRows.of(base)
+        self.users, self.movies = base.users, base.movies
+        self.ratings, self.events = len(rated), len(base) - len(rated)
+        self._movie_table, self._tally = row_table(base.movie_keys), tally(rated.values)
+        self.rating_range = RatingRange.of_tally(*self._tally)
+        self.like_threshold = self.rating_range.like_threshold
+        self._like_times = LikeTimes.of(interactions, self.like_threshold)
+
         self.layers = no_layers()
-        # For each movie that the base lacks, by key: a checksum of its ratings and their times.
+        self._interaction_layers = no_layers()
+        self._new_movie_layers = no_layers()  # the feedback on movies that the base lacks, by movie
+        self.recent = Recent.of(interactions, flattened(self._interaction_layers))
+        self._movie_counts = self._by_key(base.movie_keys, base.movie_counts())
+        self._rating_counts = self._by_key(rated.movie_keys, rated.movie_counts())
+        self.likes = self._by_key(base.movie_keys, self._like_times.quarters_since(0))  # quarters
+        # For each movie that the base lacks, by key: a checksum of its feedback and their times.
         self.new_movie_checksums: Ints = np.zeros(0, np.int64)
-        self._new_movie_layers = no_layers()  # the same ratings, sorted by movie
-        self._base = _Base(base)
-        self._size = len(base)
-        self._movie_counts: Ints = np.zeros(len(self._base.movie_table), np.int32)
-        self._movie_counts[base.movie_keys] = base.movie_counts()
 
     def with_changes(self, changes: Ratings) -> Self:
-        """Apply changes in commit order: the last for a pair wins, and NaN deletes."""
+        """Apply changes in commit order: the last for a rating or event wins, and NaN deletes."""
         if not len(changes):
             return self
-        layer = layer_of(*changes.columns())
-        after = copy.copy(self)
+        layer, after = layer_of(Feedback.of(changes)), copy.copy(self)
         size = max(len(self._movie_counts), int(layer["partner"].max()) + 2)
-        after._movie_counts = padded(self._movie_counts, size)
-        ratings, users, movies = _settle(layer, self._base.rows, self.layers, after._movie_counts)
-        after._size += ratings
+        counts = padded(self._movie_counts, size), padded(self._rating_counts, size)
+        after._movie_counts, after._rating_counts = counts
+        settled = user_rows.settle(layer, self._rows, self.layers, *counts)
+        interactions, ratings, events, users, movies = settled
+        after.ratings += ratings
+        after.events += events
         after.users += users
         after.movies += movies
         after.layers = stacked(self.layers, layer)
-        new = layer[look_up(self._base.movie_table, layer["partner"]) < 0]
-        if len(new):
-            after.new_movie_checksums = padded(self.new_movie_checksums, size)
-            _add_checksums(new, after.new_movie_checksums)
-            by_movie = layer_of(new["partner"], new["key"], new["value"], new["time"])
-            after._new_movie_layers = stacked(self._new_movie_layers, by_movie)
+        after._follow_interactions(interactions)
+        if (is_new := look_up(self._movie_table, layer["partner"]) < 0).any():
+            after._follow_new_movies(layer.compress(is_new))
         return after
 
     def __len__(self) -> int:
-        return self._size
+        return self.ratings + self.events
 
     def user_count(self, key: int) -> int:
         return self.user_state(key)[1]
 
     def user_state(self, key: int) -> tuple[int, int, int]:
-        """A user's row in the base or -1, number of ratings, and a checksum of their changes.
+        """A user's row in the base or -1, their amount of feedback, and a checksum of its changes.
 
-        The checksum is 0 while the user's ratings, times aside, are those of the base.
+        The checksum is 0 while their feedback, the times of ratings aside, is that of the base.
         """
-        return _user_state(self._base.user_table, self._base.rows.starts, self.layers, int(key))
+        return user_rows.user_state(self._rows.user_table, self._rows.starts, self.layers, int(key))
 
     def user_states(self, keys: Ints) -> Ints:
         """`user_state` for many users, int64 (3, keys)."""
-        rows = self._base.rows
-        return _user_states(rows.user_table, rows.starts, self.layers, for_kernels(keys, np.int64))
+        table, starts = self._rows.user_table, self._rows.starts
+        return user_rows.user_states(table, starts, self.layers, for_kernels(keys, np.int64))
 
     def user_keys(self) -> Ints:
-        """Everyone who has a rating, in ascending order."""
+        """Everyone who has feedback, in ascending order."""
         changed = [np.unique(layer["key"]) for layer in self.layers]
         keys = np.unique(np.concatenate([self.base.user_keys, *changed]))
-        rated: Ints = keys[self.user_states(keys)[1] > 0]
-        return rated
+        present: Ints = keys[self.user_states(keys)[1] > 0]
+        return present
 
     def user_rows(self, keys: Ints) -> Ints:
-        return look_up(self._base.user_table, keys)
+        return look_up(self._rows.user_table, keys)
 
     def movie_count(self, key: int) -> int:
         return self._movie_counts.item(key) if 0 <= key < len(self._movie_counts) else 0
 
+    def movie_rating_count(self, key: int) -> int:
+        return self._rating_counts.item(key) if 0 <= key < len(self._rating_counts) else 0
+
     def movie_counts(self) -> Ints:
-        """By key, and not to be written to. The last entry is always 0, as `look_up` needs."""
+        """The ratings and events of each movie, by key."""
         return self._movie_counts
 
-    def of_user(self, key: int) -> Ratings:
-        """In order of movie key."""
-        return Ratings(*_columns(_of_user(self._base.rows, self.layers, int(key))))
+    def likes_since(self, time: int) -> Ints:
+        """As `likes`, but counting only the interactions from this time on."""
+        time, quarters = min(max(int(time), 0), 1 << 32), np.zeros_like(self.likes)
+        quarters[self.base.movie_keys] = self._like_times.quarters_since(time)
+        for layer in self._interaction_layers:
+            add_likes(layer, self.like_threshold, time, quarters)
+        return quarters
 
-    def of_movie(self, key: int) -> Ratings:
-        """In order of user key. Quick for a movie that the base lacks, and otherwise a scan."""
-        table, base = self._base.movie_table, self.base
+    def layer_of_user(self, key: int) -> Layer:
+        """`of_user` as kernels take it, with any deletions still in it."""
+        return user_rows.of_user(self._rows, self.layers, int(key))
+
+    def of_user(self, key: int) -> Feedback:
+        """In order of movie key, kind and time."""
+        return feedback_of(self.layer_of_user(key))
+
+    def of_movie(self, key: int) -> Feedback:
+        """In order of user key, kind and time. A scan, but for a movie that the base lacks."""
+        table, base = self._movie_table, self.base
         if 0 <= key < len(table) and table[key] >= 0:
-            at = np.flatnonzero(base.movie_rows == table[key])
-            users = base.user_keys[base.user_rows_at(at)]
-            layer = layer_of(users, np.full(len(at), key), base.values[at], base.times[at])
+            layer = delta.sorted_layer(base.at(np.flatnonzero(base.movie_rows == table[key])))
             for changes in self.layers:
-                layer = merge(layer, changes[changes["partner"] == key])
-            return Ratings(*_columns(layer))
-        oldest, middle, recent = (part(layer, int(key)) for layer in self._new_movie_layers)
-        movies, users, values, times = _columns(merge(merge(oldest, middle), recent))
-        return Ratings(users, movies, values, times)
+                layer = delta.merge(layer, changes.compress(changes["partner"] == key))
+            return feedback_of(layer)
+        oldest, middle, recent = (delta.part(layer, int(key)) for layer in self._new_movie_layers)
+        movies, users, *rest = feedback_of(flattened((oldest, middle, recent))).columns()
+        return Feedback(users, movies, *rest)
 
     def value_counts(self, edges: Floats) -> Ints:
-        """A histogram of the current values, with bins as in `numpy.histogram`."""
+        """A histogram of the current ratings, with bins as in `numpy.histogram`."""
         edges = np.asarray(edges, np.float32)  # so that a rating of 0.7 is not below 0.7
-        values, weights = map(np.concatenate, zip(*self._base.tallies, strict=True))
+        values, weights = self._tally
         counts: Ints = np.histogram(values, edges, weights=weights)[0]
         for layer in self.layers:
-            counts += np.histogram(layer["value"], edges)[0]
-            counts -= np.histogram(layer["old_value"], edges)[0]
+            is_rating = layer["kind"] == Kind.RATING
+            counts += np.histogram(layer["value"][is_rating], edges)[0]
+            counts -= np.histogram(layer["old_value"][is_rating], edges)[0]
         return counts
 
+    def _by_key(self, movie_keys: Ints, counts: Ints) -> Ints:
+        table = np.zeros(len(self._movie_table), np.int32)
+        table[movie_keys] = counts
+        return table
 
-@kernel
-def _of_user(base: _Rows, layers: Layers, key: int) -> Layer:
-    """A user's current ratings, with their deletions among them."""
-    row = base.user_table[key] if 0 <= key < len(base.user_table) else -1
-    start, stop = (base.starts[row], base.starts[row + 1]) if row >= 0 else (0, 0)
-    ratings = np.empty(stop - start, CHANGE)
-    for at in range(start, stop):
-        rating = ratings[at - start]
-        rating["key"], rating["partner"] = key, base.movie_keys[base.movie_rows[at]]
-        rating["value"], rating["time"] = base.values[at], base.times[at]
-    for layer in layers:
-        ratings = merge(ratings, part(layer, key))
-    return ratings
+    def _follow_interactions(self, changes: Layer) -> None:
+        self._interaction_layers = stacked(self._interaction_layers, changes)
+        self.likes = padded(self.likes, len(self._movie_counts))
+        add_likes(changes, self.like_threshold, 0, self.likes)
+        self.recent = self.recent.with_changes(changes)
+        if self.recent.is_short:
+            self.recent = Recent.of(interactions_of(self.base), flattened(self._interaction_layers))
 
-
-@kernel
-def _columns(layer: Layer) -> tuple[Any, Any, Any, Any]:
-    """The keys, partners, values and times of the changes that are not deletions."""
-    keys, partners = np.empty(len(layer), np.int32), np.empty(len(layer), np.int32)
-    values, times = np.empty(len(layer), np.float32), np.empty(len(layer), np.uint32)
-    size = 0
-    for change in layer:
-        keys[size], partners[size] = change["key"], change["partner"]
-        values[size], times[size] = change["value"], change["time"]
-        size += change["value"] == change["value"]
-    return keys[:size], partners[:size], values[:size], times[:size]
-
-
-@kernel
-def _settle(new: Layer, base: _Rows, layers: Layers, movie_counts: Ints) -> tuple[int, int, int]:
-    """Note in each new change what it replaces, and keep `movie_counts` in step.
-
-    Returns the growth in the numbers of ratings, users and movies.
-    """
-    ratings = users = movies = done = 0
-    while done < len(new):
-        key: Any = np.int64(new[done]["key"])
-        held = _of_user(base, layers, key)
-        before = count = _user_state(base.user_table, base.starts, layers, key)[1]
-        at = 0
-        for change in part(new, key):
-            movie = change["partner"]
-            while at < len(held) and held[at]["partner"] < movie:
-                at += 1
-            if at < len(held) and held[at]["partner"] == movie:
-                change["old_value"], change["old_time"] = held[at]["value"], held[at]["time"]
-            growth = difference(change)[0]
-            movies += (movie_counts[movie] + growth > 0) - (movie_counts[movie] > 0)
-            movie_counts[movie] += growth
-            count += growth
-            done += 1
-        ratings += count - before
-        users += (count > 0) - (before > 0)
-    return ratings, users, movies
+    def _follow_new_movies(self, changes: Layer) -> None:
+        self.new_movie_checksums = padded(self.new_movie_checksums, len(self._movie_counts))
+        _add_checksums(changes, self.new_movie_checksums)
+        by_movie = changes.take(changes["partner"].argsort(kind="stable"))
+        by_movie["key"], by_movie["partner"] = by_movie["partner"].copy(), by_movie["key"].copy()
+        self._new_movie_layers = stacked(self._new_movie_layers, by_movie)
 
 
 @kernel
 def _add_checksums(changes: Layer, checksums: Ints) -> None:
     for change in changes:
-        checksums[change["partner"]] += difference(change)[2]
-
-
-@kernel
-def _user_state(table: Ints, starts: Ints, layers: Layers, key: int) -> tuple[int, int, int]:
-    row = table[key] if 0 <= key < len(table) else -1
-    count, checksum = starts[row + 1] - starts[row] if row >= 0 else 0, 0
-    for layer in layers:
-        for change in part(layer, key):
-            growth, mark, _ = difference(change)
-            count, checksum = count + growth, checksum + mark
-    return row, count, checksum
-
-
-@kernel
-def _user_states(table: Ints, starts: Ints, layers: Layers, keys: Ints) -> Ints:
-    states = np.empty((3, len(keys)), np.int64)
-    for i in range(len(keys)):
-        states[0, i], states[1, i], states[2, i] = _user_state(table, starts, layers, keys[i])
-    return states
+        checksums[change["partner"]] += delta.difference(change)[2]

@@ -1,22 +1,33 @@
-"""The known ratings as a sparse users × movies matrix."""
+"""Ratings, or all feedback, as a sparse users × movies matrix."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from app.engine.data.row_table import look_up, row_table
-from app.records import Floats, Ints, Ratings
+from app.records import Feedback, Floats, Ints, Kind, Ratings
+
+_BLOCK_USERS, _BLOCK_ENTRIES = 50_000, 1_000_000
 
 
 @dataclass(frozen=True)
 class RatingMatrix:
-    """Compressed rows: user `u` rated `movie_rows[starts[u]:starts[u + 1]]`, in ascending order.
+    """Compressed sparse rows (CSR): `starts`, `movie_rows` and `values` are SciPy's `indptr`,
+    `indices` and `data`. User `u` rated `movie_rows[starts[u]:starts[u + 1]]`, in ascending order.
 
     Every user and every movie in it has at least one rating.
     """
 
-    STORED_AS = ("user_keys", "movie_keys", "starts", "movie_rows", "values", "times")
+    STORED_AS: ClassVar[tuple[str, ...]] = (
+        "user_keys",
+        "movie_keys",
+        "starts",
+        "movie_rows",
+        "values",
+        "times",
+    )
 
     user_keys: Ints  # int32 (users,), ascending
     movie_keys: Ints  # int32 (movies,), ascending
@@ -32,15 +43,7 @@ class RatingMatrix:
         same_user = users[1:] == users[:-1]
         if not np.all((users[1:] > users[:-1]) | same_user & (movies[1:] > movies[:-1])):
             ratings = ratings[np.argsort(ratings.pairs())]
-        user_keys, movie_keys = _distinct(ratings.user_keys), _distinct(ratings.movie_keys)
-        return cls(
-            user_keys=user_keys,
-            movie_keys=movie_keys,
-            starts=np.append(np.searchsorted(ratings.user_keys, user_keys), len(ratings)),
-            movie_rows=row_table(movie_keys)[ratings.movie_keys],
-            values=ratings.values.astype(np.float32, copy=False),
-            times=ratings.times.astype(np.uint32, copy=False),
-        )
+        return cls(*_compressed(ratings))
 
     def __len__(self) -> int:
         return len(self.values)
@@ -77,6 +80,67 @@ class RatingMatrix:
     def ratings(self) -> Ratings:
         user_keys = np.repeat(self.user_keys, self.user_counts())
         return Ratings(user_keys, self.movie_keys[self.movie_rows], self.values, self.times)
+
+    def block_starts(self) -> Iterator[Ints]:
+        """`starts` in overlapping pieces, each for few enough users to work on at once."""
+        first = 0
+        while first < self.users:
+            last = int(np.searchsorted(self.starts, self.starts[first] + _BLOCK_ENTRIES))
+            last = min(last, first + _BLOCK_USERS)
+            yield self.starts[first : last + 1]
+            first = last
+
+
+@dataclass(frozen=True)
+class FeedbackMatrix(RatingMatrix):
+    """Ratings and events. A pair can have several entries, in order of kind and then time."""
+
+    STORED_AS = (*RatingMatrix.STORED_AS, "kinds")
+
+    kinds: Ints  # uint8 (entries,)
+
+    @classmethod
+    def of(cls, ratings: Ratings) -> Self:
+        """Arrange feedback that names nothing twice. Sorted feedback, as stored, is not copied."""
+        feedback = Feedback.of(ratings)
+        keys = feedback.times, feedback.kinds, feedback.movie_keys, feedback.user_keys
+        ascends = np.ones(max(len(feedback) - 1, 0), bool)
+        for key in keys:
+            ascends &= key[1:] == key[:-1]
+            ascends |= key[1:] > key[:-1]
+        if not ascends.all():
+            feedback = feedback[np.lexsort((*keys[:2], feedback.pairs()))]
+        return cls(*_compressed(feedback), feedback.kinds)
+
+    def at(self, positions: Ints) -> Feedback:
+        user_keys = self.user_keys[self.user_rows_at(positions)]
+        columns: list[np.ndarray] = [self.values, self.times, self.kinds]
+        movie_keys = self.movie_keys[self.movie_rows[positions]]
+        return Feedback(user_keys, movie_keys, *(column[positions] for column in columns))
+
+    def blocks(self) -> Iterator[Feedback]:
+        """All entries in order, for some whole users at a time."""
+        for starts in self.block_starts():
+            span = slice(starts[0], starts[-1])
+            user_keys = np.repeat(self.user_keys[self.user_rows_at(starts[:-1])], np.diff(starts))
+            movie_keys = self.movie_keys[self.movie_rows[span]]
+            yield Feedback(
+                user_keys, movie_keys, self.values[span], self.times[span], self.kinds[span]
+            )
+
+    def rating_matrix(self) -> RatingMatrix:
+        """The ratings alone, with rows only for those users and movies that have one."""
+        if not self.kinds.any():
+            return self
+        return RatingMatrix.of(self.at(np.flatnonzero(self.kinds == Kind.RATING)))
+
+
+def _compressed(ratings: Ratings) -> tuple[Ints, Ints, Ints, Ints, Floats, Ints]:
+    user_keys, movie_keys = _distinct(ratings.user_keys), _distinct(ratings.movie_keys)
+    starts = np.append(np.searchsorted(ratings.user_keys, user_keys), len(ratings))
+    values = ratings.values.astype(np.float32, copy=False)
+    times = ratings.times.astype(np.uint32, copy=False)
+    return user_keys, movie_keys, starts, row_table(movie_keys)[ratings.movie_keys], values, times
 
 
 def _distinct(keys: Ints) -> Ints:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from app.engine.data.catalogue import Catalogue
-from app.engine.data.matrix import RatingMatrix
+from app.engine.data.matrix import FeedbackMatrix
 from app.engine.evaluation import acceptance
 from app.engine.evaluation.ranking_metrics import list_quality
 from app.engine.evaluation.report import Cases, Errors, Loss, PopularityBand, Report
@@ -36,7 +36,7 @@ class Trial:
 
 
 def try_ratings(
-    matrix: RatingMatrix, test: Ratings, settings: TrainSettings, on_epoch: OnEpoch
+    matrix: FeedbackMatrix, test: Ratings, settings: TrainSettings, on_epoch: OnEpoch
 ) -> Trial:
     """Fit `matrix`, and predict each test rating whose user and movie occur in it."""
     user_rows, movie_rows = matrix.rows_of(test.user_keys, test.movie_keys)
@@ -65,7 +65,7 @@ def try_ratings(
 
 def try_lists(
     trial: Trial,
-    matrix: RatingMatrix,
+    matrix: FeedbackMatrix,
     test: Ratings,
     catalogue: Catalogue,
     max_users: int | None,
@@ -84,7 +84,10 @@ def try_lists(
 
 
 def timed_fit(
-    matrix: RatingMatrix, validation: Validation | None, settings: TrainSettings, on_epoch: OnEpoch
+    matrix: FeedbackMatrix,
+    validation: Validation | None,
+    settings: TrainSettings,
+    on_epoch: OnEpoch,
 ) -> tuple[Report, Factors]:
     """A fit, and a report that has no held-out figures yet."""
     started = time.perf_counter()
@@ -101,7 +104,7 @@ def timed_fit(
 
 
 def _error_figures(
-    matrix: RatingMatrix, held: Validation, errors: Floats, factors: Factors, cutoff: int | None
+    matrix: FeedbackMatrix, held: Validation, errors: Floats, factors: Factors, cutoff: int | None
 ) -> dict[str, Any]:
     biases = Biases.of(matrix)
     bias_errors = biases.predict(held.user_rows, held.movie_rows) - held.values
@@ -127,7 +130,7 @@ def _error_figures(
     }
 
 
-def _training_rmse(matrix: RatingMatrix, factors: Factors) -> float:
+def _training_rmse(matrix: FeedbackMatrix, factors: Factors) -> float:
     sample = np.arange(0, len(matrix), len(matrix) // _MOST_TRAINING_SAMPLES + 1)
     predictions = factors.predict(matrix.user_rows_at(sample), matrix.movie_rows[sample])
     return _rmse(predictions - matrix.values[sample])

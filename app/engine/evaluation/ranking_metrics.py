@@ -7,7 +7,7 @@ import numpy as np
 
 from app.engine.data.catalogue import Catalogue
 from app.engine.data.current_feedback import CurrentFeedback
-from app.engine.data.matrix import RatingMatrix
+from app.engine.data.matrix import FeedbackMatrix
 from app.engine.evaluation.report import Lists
 from app.engine.model import Model
 from app.engine.serving.query import ListQuery
@@ -37,10 +37,10 @@ def list_quality(
 
     A hit is a test rating of at least `threshold`, by default the model's own idea of a like.
     """
-    threshold = model.likes.threshold if threshold is None else threshold
+    feedback = CurrentFeedback(model.matrix)
+    threshold = feedback.like_threshold if threshold is None else threshold
     matrix = model.matrix
     hits = hits_by_user(matrix, test, threshold, max_users, seed)
-    feedback = CurrentFeedback(matrix)
     recommender, query = Recommender(model, feedback, catalogue), ListQuery(TOP)
     likes = np.bincount(matrix.movie_rows[matrix.values >= threshold], minlength=matrix.movies)
     best_liked = matrix.movie_keys[np.argsort(-likes, kind="stable")]
@@ -59,7 +59,7 @@ def list_quality(
 
 
 def hits_by_user(
-    train: RatingMatrix,
+    train: FeedbackMatrix,
     test: Ratings,
     threshold: float,
     max_users: int | None = None,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from app.engine.data.matrix import RatingMatrix
+from app.engine.data.matrix import FeedbackMatrix
 from app.records import Ints, Mask, Ratings
 
 
@@ -17,15 +17,15 @@ def latest(times: Ints, fraction: float) -> Mask:
     return is_test
 
 
-def apart(matrix: RatingMatrix, is_test: Mask) -> tuple[RatingMatrix, Ratings]:
+def apart(matrix: FeedbackMatrix, is_test: Mask) -> tuple[FeedbackMatrix, Ratings]:
     ratings = matrix.ratings()
-    return RatingMatrix.of(ratings[~is_test]), ratings[is_test]
+    return FeedbackMatrix.of(ratings[~is_test]), ratings[is_test]
 
 
-def first(matrix: RatingMatrix, ratings: int) -> RatingMatrix:
+def first(matrix: FeedbackMatrix, ratings: int) -> FeedbackMatrix:
     """The first so many ratings, as a matrix of their own."""
     starts = np.minimum(matrix.starts, ratings)
     user_keys = np.repeat(matrix.user_keys, np.diff(starts))
     movie_keys = matrix.movie_keys[matrix.movie_rows[:ratings]]
     values, times = matrix.values[:ratings], matrix.times[:ratings]
-    return RatingMatrix.of(Ratings(user_keys, movie_keys, values, times))
+    return FeedbackMatrix.of(Ratings(user_keys, movie_keys, values, times))

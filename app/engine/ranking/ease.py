@@ -12,7 +12,7 @@ import numpy as np
 
 from app.engine.data.matrix import RatingMatrix
 from app.engine.jit import kernel
-from app.engine.ranking.low_rank import Embedding, user_blocks
+from app.engine.ranking.low_rank import Embedding
 from app.records import Floats, Ints
 
 _PENALTY = 250.0
@@ -85,7 +85,7 @@ def _count_pairs(matrix: RatingMatrix, head: Ints, embedding: Embedding) -> tupl
     nearness = np.exp(-np.arange(10 * _SITTING, dtype=np.float32) / (2 * _SITTING))
     nearness[-1] = 0  # for all that are further apart
     together, near = (np.zeros((len(head), len(head)), np.float32) for _ in range(2))
-    for starts in user_blocks(matrix):
+    for starts in matrix.block_starts():
         counts, block = np.diff(starts), slice(starts[0], starts[-1])
         users = np.repeat(np.arange(len(counts)), counts)
         turns, ties = _turns(users << 32 | matrix.times[block])

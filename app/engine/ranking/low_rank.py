@@ -5,7 +5,6 @@ the weights (XᵀX + D)⁻¹ XᵀX. These are their leading directions (Jin et a
 inverse they cover the whole long tail, and a new movie can be placed from its raters alone.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -22,7 +21,6 @@ _SPARE = 16  # extra directions, which make the leading ones converge sooner
 _STEPS = 3
 _PENALTY = 170  # added to a movie's number of ratings
 _USER_DAMPING = 0.3  # one rating among thousands says less than one among ten
-_BLOCK_USERS, _BLOCK_RATINGS = 50_000, 1_000_000
 _MOST_RATERS = 64  # of a new movie; an even sample stands for the rest
 
 
@@ -82,16 +80,6 @@ class Embedding:
         return row_norms(self.vectors)
 
 
-def user_blocks(matrix: RatingMatrix) -> Iterator[Ints]:
-    """`matrix.starts` in overlapping pieces, each for few enough users to work on at once."""
-    first = 0
-    while first < matrix.users:
-        last = int(np.searchsorted(matrix.starts, matrix.starts[first] + _BLOCK_RATINGS))
-        last = min(last, first + _BLOCK_USERS)
-        yield matrix.starts[first : last + 1]
-        first = last
-
-
 def _times_gram(matrix: RatingMatrix, columns: Floats) -> Floats:
     """XᵀX · columns, with each user damped by their number of ratings."""
     from scipy import sparse
@@ -105,6 +93,6 @@ def _times_gram(matrix: RatingMatrix, columns: Floats) -> Floats:
 
     total = np.zeros_like(columns)
     with all_cores() as pool:
-        for summand in pool.map(product, user_blocks(matrix)):
+        for summand in pool.map(product, matrix.block_starts()):
             total += summand
     return total

@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 
 from app.engine.data.matrix import RatingMatrix
-from app.engine.ranking.low_rank import user_blocks
 from app.records import Floats, Ints
 
 _PERIODS = 64  # with equal numbers of ratings
@@ -35,7 +34,7 @@ class Trends:
         periods, places = len(ends) + 1, np.full(matrix.movies, len(head))
         places[head] = np.arange(len(head))
         counts = np.zeros((periods, len(head) + 1))  # the last column is all the other movies
-        for starts in user_blocks(matrix):
+        for starts in matrix.block_starts():
             sizes, block = np.diff(starts), slice(starts[0], starts[-1])
             cells = np.searchsorted(ends, matrix.times[block]) * counts.shape[1]
             cells += places[matrix.movie_rows[block]]

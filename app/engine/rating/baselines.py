@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from app.engine.data.matrix import RatingMatrix
+from app.engine.data.rating_range import RatingRange
 from app.engine.jit import kernel
 from app.records import Floats, Ints
 
@@ -34,7 +35,7 @@ class Biases:
         for _ in range(_ROUNDS):
             movies = shrunk_means(movie_rows, matrix.movies, values, mean, user_rows, users)
             users = shrunk_means(user_rows, matrix.users, values, mean, movie_rows, movies)
-        return cls(mean, float(values.min()), float(values.max()), users, movies)
+        return cls(mean, *RatingRange.of(values), users, movies)
 
     def predict(self, user_rows: Ints, movie_rows: Ints) -> Floats:
         ratings = self.mean + self.users[user_rows] + self.movies[movie_rows]

@@ -34,7 +34,7 @@ class Factors:
     STORED_AS = ("mean", "low", "high", "users", "movies")
 
     mean: float
-    low: float  # the range seen in training, which predictions keep to
+    low: float  # the range of the bulk of the training ratings, which predictions keep to
     high: float
     users: FactorTable
     movies: FactorTable

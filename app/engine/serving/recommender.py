@@ -8,7 +8,8 @@ import numpy as np
 
 from app.engine.data.catalogue import Catalogue
 from app.engine.data.current_feedback import CurrentFeedback
-from app.engine.data.delta import layer_of
+from app.engine.data.delta import feedback_of, layer_of
+from app.engine.data.interactions import WHOLE_LIKE
 from app.engine.data.row_table import look_up, padded
 from app.engine.model import Model
 from app.engine.rating.factors import predicted_ratings
@@ -23,7 +24,7 @@ from app.engine.serving.profiles import CONTENT, FOLD_IN, POPULAR, Profiles
 from app.engine.serving.query import Item, Listing, ListQuery, TopLists
 from app.engine.serving.top_k import ItemTable, Scored, ScoreParameters, top_k, top_k_of_scores
 from app.errors import UnknownMovie
-from app.records import Floats, Ints, Mask, Movie, Ratings
+from app.records import Feedback, Floats, Ints, Mask, Movie, Ratings
 
 _MOST_REASONS = 3
 _STEEPNESS = 2.2  # of would-like, for each standard deviation of the ratings
@@ -78,8 +79,8 @@ class Recommender:
         """For a visitor, as for a new user with these ratings. Keys of -1 are passed over."""
         keys, values = np.asarray(movie_keys, np.int32), np.asarray(values, np.float32)
         keys, values = keys[keys >= 0], values[keys >= 0]
-        last = layer_of(np.zeros_like(keys), keys, values, np.full(len(keys), _NOW))
-        ratings = Ratings(*(last[name].copy() for name in ("key", "partner", "value", "time")))
+        given = Ratings(np.zeros_like(keys), keys, values, np.full(len(keys), _NOW))
+        ratings = feedback_of(layer_of(Feedback.of(given)))
         if not look_up(self.feedback.movie_counts(), ratings.movie_keys).any():
             if query.fallback:
                 return self.popular(query)
@@ -90,7 +91,7 @@ class Recommender:
 
     def popular(self, query: ListQuery, since: int | None = None) -> Listing:
         """By the number of likes, ever or from `since` in epoch seconds."""
-        likes = self.model.likes.counts(self.feedback, since)
+        likes = self.feedback.likes_since(since or 0) / WHOLE_LIKE
         return Listing(POPULAR, self._impersonal(likes, self._allowed(query), query))
 
     def similar(self, movie_key: int, query: ListQuery) -> Listing:

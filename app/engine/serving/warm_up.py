@@ -6,7 +6,7 @@ import numpy as np
 
 from app.engine.data.catalogue import Catalogue
 from app.engine.data.current_feedback import CurrentFeedback
-from app.engine.data.matrix import RatingMatrix
+from app.engine.data.matrix import FeedbackMatrix
 from app.engine.model import build_model
 from app.engine.rating.factors import Factors, FactorTable
 from app.engine.serving.query import ListQuery
@@ -21,7 +21,7 @@ def warm_up() -> None:
     ratings = Ratings(keys, keys, ones, keys.astype(np.uint32))
     catalogue = Catalogue.of(Movie(key, str(key)) for key in range(3))
     side = FactorTable(ones[:2], np.eye(2, dtype=np.float32), ones[:2], ones[:2])
-    model = build_model(RatingMatrix.of(ratings[:2]), Factors(1, 0, 2, side, side), catalogue, 0)
+    model = build_model(FeedbackMatrix.of(ratings[:2]), Factors(1, 0, 2, side, side), catalogue, 0)
     recommender = Recommender(model, CurrentFeedback(model.matrix).with_changes(ratings), catalogue)
     recommender.predictor.predict(2, 2)
     recommender.predictor.predict_many(keys, keys)

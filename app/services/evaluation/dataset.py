@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import numpy as np
 
 from app.engine.data.catalogue import Catalogue
-from app.engine.data.matrix import RatingMatrix
+from app.engine.data.matrix import FeedbackMatrix
 from app.engine.evaluation import splits
 from app.errors import InvalidFile, InvalidRequest, NoRatings
 from app.files.options import ReadOptions
@@ -23,7 +23,7 @@ from app.settings import MAX_SCALE, Settings
 
 @dataclass(frozen=True)
 class Dataset:
-    matrix: RatingMatrix  # the training part
+    matrix: FeedbackMatrix  # the training part
     test: Ratings
     user_ids: dict[int, str]  # by key
     catalogue: Catalogue
@@ -61,7 +61,7 @@ def load(options: SplitOptions, read_options: ReadOptions, settings: Settings) -
             raise NoRatings("The split leaves no ratings to train on. Lower --test-fraction.")
 
     catalogue = Catalogue.of(reader.movies.values())
-    matrix = RatingMatrix.of(train)
+    matrix = FeedbackMatrix.of(train)
     return Dataset(matrix, test, reader.user_ids, catalogue, f"{source}, {how}", reader.notes)
 
 

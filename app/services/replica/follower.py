@@ -9,7 +9,7 @@ from itertools import count
 from app.engine.data.catalogue import Catalogue
 from app.engine.data.current_feedback import CurrentFeedback
 from app.engine.data.id_index import IdIndex
-from app.engine.data.matrix import RatingMatrix
+from app.engine.data.matrix import FeedbackMatrix
 from app.engine.model import Model
 from app.engine.model_format import from_arrays
 from app.engine.serving.warm_up import warm_up
@@ -128,7 +128,7 @@ class Replica:
                     state, user_index, catalogue, CurrentFeedback(model.matrix), None, None
                 )
                 return snapshot.with_model(stored, model, transaction)
-            feedback = CurrentFeedback(RatingMatrix.of(bulk_read.whole(transaction)))
+            feedback = CurrentFeedback(FeedbackMatrix.of(bulk_read.whole(transaction)))
         return Snapshot(state, user_index, catalogue, feedback, None, None)
 
     def _load(self, stored: StoredModel) -> Model:

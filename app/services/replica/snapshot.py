@@ -9,7 +9,6 @@ from app.engine.data.id_index import IdIndex
 from app.engine.model import Model
 from app.engine.serving.recommender import Recommender
 from app.errors import Unavailable
-from app.records import Ratings
 from app.services.schemas import MAX_BATCH
 from app.storage import change_log, movies, users
 from app.storage.database import Transaction
@@ -70,7 +69,7 @@ class Snapshot:
             catalogue = catalogue.with_movies(movies.changed_since(transaction, old.movies_version))
         if new.position > old.position:
             changes = change_log.since(transaction, old.position).ratings()
-            feedback = feedback.with_changes(Ratings(*changes.columns()[:4]))
+            feedback = feedback.with_changes(changes)
         recommender = self.recommender
         changed = feedback is not self.feedback or catalogue is not self.catalogue
         if recommender and (changed or recommender.is_behind):

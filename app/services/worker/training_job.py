@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 
 from app.engine.data.catalogue import Catalogue
-from app.engine.data.matrix import RatingMatrix
+from app.engine.data.matrix import FeedbackMatrix
 from app.engine.model_format import FORMAT_VERSION, to_arrays
 from app.engine.rating.trainers.settings import TrainSettings
 from app.engine.retrain import train
@@ -61,7 +61,7 @@ class TrainingJob:
     def _train(self) -> StoredModel:
         with self._store.database.read() as transaction:
             state = transaction.state
-            matrix = RatingMatrix.of(bulk_read.whole(transaction))
+            matrix = FeedbackMatrix.of(bulk_read.whole(transaction))
             if not len(matrix):
                 raise NoRatings("There are no ratings to train on.")
             catalogue = Catalogue.of(movies.changed_since(transaction, 0))

@@ -4,7 +4,7 @@ import pytest
 from app.engine.data.matrix import RatingMatrix
 from app.engine.ranking.interest import InterestModel
 from app.engine.serving.query import ListQuery
-from app.records import Ratings
+from app.records import Feedback
 from tests.engine.cinema import (
     NOW,
     START,
@@ -32,7 +32,7 @@ def test_a_new_film_reaches_people_of_its_raters_taste(long_tail, retrained):
     ratings, recommender = long_tail
     rows = [(user, LARGE, 5, NOW + 1) for user in range(0, 30 * TASTES, TASTES)]
     if retrained:
-        everything = Ratings.join([ratings, ratings_of(*rows)])
+        everything = Feedback.join([ratings, ratings_of(*rows)])
         recommender = recommender_of(everything, recommender.catalogue)
     else:
         recommender = after(recommender, *rows)

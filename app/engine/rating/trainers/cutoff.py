@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from app.engine.data.matrix import RatingMatrix
+from app.engine.data.rating_range import RatingRange
 from app.engine.rating.baselines import PRIOR_RATINGS, shrunk_means
 from app.engine.rating.factors import Factors, FactorTable
 from app.engine.rating.trainers.base import Fit, OnEpoch, Trainer, Validation
@@ -63,7 +64,7 @@ def _widened(
     unexplained = np.square(head.movies.vectors).mean(axis=0) @ head.users.vectors.var(axis=0)
     doubt = noise / (matrix.movie_counts()[new_movies] + PRIOR_RATINGS)
     movies.variance[new_movies] = doubt + unexplained
-    return Factors(head.mean, float(matrix.values.min()), float(matrix.values.max()), users, movies)
+    return Factors(head.mean, *RatingRange.of(matrix.values), users, movies)
 
 
 def _spread(side: FactorTable, rows: Ints) -> FactorTable:

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from app.engine.data.rating_range import RatingRange
 from app.records import Floats
 
 
@@ -17,7 +18,7 @@ class Units:
 
     @classmethod
     def of(cls, values: Floats, standardise: bool = True) -> Self:
-        low, high = float(values.min()), float(values.max())
+        low, high = RatingRange.of(values)
         if not standardise:
             return cls(0.0, 1.0, low, high)
         mean = float(values.mean(dtype=np.float64))

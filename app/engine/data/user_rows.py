@@ -1,0 +1,111 @@
+"""Kernels that read a user's current feedback from a base matrix and the layers on top of it."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from app.engine.data.delta import CHANGE, Layer, Layers, difference, merge, note_replaced, part
+from app.engine.data.interactions import collapse
+from app.engine.data.matrix import FeedbackMatrix
+from app.engine.data.row_table import row_table
+from app.engine.jit import for_kernels, kernel
+from app.records import Floats, Ints
+
+
+class BaseRows(NamedTuple):
+    """A `FeedbackMatrix` as kernels take it."""
+
+    user_table: Ints
+    starts: Ints
+    movie_keys: Ints
+    movie_rows: Ints
+    values: Floats
+    times: Ints
+    kinds: Ints
+
+    @classmethod
+    def of(cls, matrix: FeedbackMatrix) -> Self:
+        return cls(
+            row_table(matrix.user_keys),
+            for_kernels(matrix.starts, np.int64),
+            for_kernels(matrix.movie_keys, np.int32),
+            for_kernels(matrix.movie_rows, np.int32),
+            for_kernels(matrix.values, np.float32),
+            for_kernels(matrix.times, np.uint32),
+            for_kernels(matrix.kinds, np.uint8),
+        )
+
+
+@kernel
+def of_user(base: BaseRows, layers: Layers, key: int) -> Layer:
+    """A user's current feedback, with their deletions among it."""
+    row = base.user_table[key] if 0 <= key < len(base.user_table) else -1
+    start, stop = (base.starts[row], base.starts[row + 1]) if row >= 0 else (0, 0)
+    feedback = np.empty(stop - start, CHANGE)
+    for at in range(start, stop):
+        one = feedback[at - start]
+        one["key"], one["partner"] = key, base.movie_keys[base.movie_rows[at]]
+        one["value"], one["time"] = base.values[at], base.times[at]
+        one["kind"], one["is_event"] = base.kinds[at], base.kinds[at] > 0
+    for layer in layers:
+        feedback = merge(feedback, part(layer, key))
+    return feedback
+
+
+@kernel
+def user_state(table: Ints, starts: Ints, layers: Layers, key: int) -> tuple[int, int, int]:
+    row = table[key] if 0 <= key < len(table) else -1
+    count, checksum = starts[row + 1] - starts[row] if row >= 0 else 0, 0
+    for layer in layers:
+        for change in part(layer, key):
+            growth, mark, _ = difference(change)
+            count, checksum = count + growth, checksum + mark
+    return row, count, checksum
+
+
+@kernel
+def user_states(table: Ints, starts: Ints, layers: Layers, keys: Ints) -> Ints:
+    states = np.empty((3, len(keys)), np.int64)
+    for i in range(len(keys)):
+        states[0, i], states[1, i], states[2, i] = user_state(table, starts, layers, keys[i])
+    return states
+
+
+@kernel
+def settle(
+    new: Layer, base: BaseRows, layers: Layers, movie_counts: Ints, rating_counts: Ints
+) -> tuple[Layer, int, int, int, int]:
+    """Note in each new change what it replaces, and keep the two counts by movie in step.
+
+    Returns the changes that follow to interactions, and the growth in the numbers of ratings,
+    events, users and movies.
+    """
+    interactions = np.empty(len(new), CHANGE)
+    ratings = events = users = movies = done = pairs = 0
+    while done < len(new):
+        key: Any = np.int64(new[done]["key"])
+        held, own = of_user(base, layers, key), part(new, key)
+        note_replaced(own, held)
+        before = count = user_state(base.user_table, base.starts, layers, key)[1]
+        for change in own:
+            movie, growth = change["partner"], difference(change)[0]
+            movies += (movie_counts[movie] + growth > 0) - (movie_counts[movie] > 0)
+            movie_counts[movie] += growth
+            count += growth
+            if change["is_event"]:
+                events += growth
+            else:
+                ratings += growth
+                rating_counts[movie] += growth
+        users += (count > 0) - (before > 0)
+        done += len(own)
+
+        first, at = pairs, 0
+        for interaction in collapse(merge(held, own)):
+            while at < len(own) and own[at]["partner"] < interaction["partner"]:
+                at += 1
+            if at < len(own) and own[at]["partner"] == interaction["partner"]:
+                interactions[pairs] = interaction
+                pairs += 1
+        note_replaced(interactions[first:pairs], collapse(held))
+    return interactions[:pairs], ratings, events, users, movies
