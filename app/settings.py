@@ -57,6 +57,12 @@ class Settings(BaseSettings):
     )
     access_log: bool = Field(False, description="Log every request, not only those that fail.")
 
+    @field_validator("port", mode="before")
+    @classmethod
+    def _not_a_service_link(cls, port: object) -> object:
+        """For a Service named `matinee`, Kubernetes sets MATINEE_PORT to that Service's address."""
+        return cls.model_fields["port"].default if str(port).startswith("tcp://") else port
+
     @field_validator("api_key", "app_key")
     @classmethod
     def _one_or_two_keys(cls, keys: SecretStr | None) -> SecretStr | None:

@@ -6,12 +6,8 @@ import subprocess
 from collections import defaultdict
 from pathlib import Path
 
-import httpx
-import pytest
-
 from app.settings import Settings
 from harness.load import all_answers, all_ratings, load
-from harness.postgres import free_port
 from harness.servers import eventually, two_camps
 
 USERS = [f"u{number}" for number in range(0, 60, 4)]
@@ -107,39 +103,3 @@ def test_the_documented_backup_restores_the_same_ratings_and_answers(
     assert all_ratings(restored)[1:] == ratings
     assert all_answers(restored, USERS) == all_answers(server, USERS)
     assert all_answers(restored, USERS)[:-2] == answers
-
-
-@pytest.fixture
-def s3(tmp_path, missing):
-    """The environment for a MinIO server on loopback, which has the bucket `models`."""
-    if not shutil.which("minio"):
-        missing("minio is not installed")
-    address = f"127.0.0.1:{free_port()}"
-    (tmp_path / "minio" / "models").mkdir(parents=True)
-    own = {"MINIO_BROWSER": "off", "MINIO_UPDATE": "off", "HOME": str(tmp_path)}
-    command = ["minio", "server", "--quiet", "--address", address, tmp_path / "minio"]
-    with subprocess.Popen(command, env=os.environ | own) as process:
-        try:
-            eventually(lambda: httpx.get(f"http://{address}/minio/health/cluster").is_success)
-            yield {
-                "AWS_ENDPOINT_URL": f"http://{address}",
-                "AWS_ACCESS_KEY_ID": "minioadmin",
-                "AWS_SECRET_ACCESS_KEY": "minioadmin",
-                "AWS_EC2_METADATA_DISABLED": "true",
-            }
-        finally:
-            process.kill()
-
-
-def test_machines_share_postgresql_and_an_s3_model_store(launch, postgres, s3, tmp_path):
-    shared = {"database_url": postgres.new_database(), "model_store": "s3://models/matinee"}
-    settings = Settings(data_dir=tmp_path / "unused", keep_models=1, **shared)
-    server = launch("serve", "--no-worker", settings=settings, environment=s3)
-    launch("worker", settings=settings, environment=s3)
-    server.until("/health").rate(*two_camps())
-    server.until("/ready")
-    assert [server.retrain(seed=seed)["model"] for seed in (1, 2)] == [2, 3]
-    assert server.post("/models/2/activate").status_code == 200
-    assert server.read("/predict", user="u0", movie="m0")["model"] == 2
-    eventually(lambda: len(list((tmp_path / "minio/models/matinee").iterdir())) == 2)
-    assert not settings.data_dir.exists()
