@@ -4,7 +4,6 @@ import os
 import subprocess
 import time
 from contextlib import contextmanager
-from pathlib import Path
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -45,17 +44,6 @@ def cost_of(*command, environment=None):
     )
     assert result.returncode == 0, result.stderr
     return Cost(time.perf_counter() - started, int(result.stderr.split()[-1]) / 1024)
-
-
-def megabytes(process, peak=False):
-    """Resident memory now, or the most since `forget_peak`."""
-    lines = Path(f"/proc/{process.pid}/status").read_text().splitlines()
-    name = "VmHWM" if peak else "VmRSS"
-    return next(int(line.split()[1]) for line in lines if line.startswith(name)) / 1024
-
-
-def forget_peak(process):
-    Path(f"/proc/{process.pid}/clear_refs").write_text("5")
 
 
 def write_ratings(size, path):

@@ -7,9 +7,10 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.bench import Bench, megabytes, report, write_ratings
+from benchmarks.bench import Bench, report, write_ratings
 from benchmarks.serving import Calls, wait_for_idle_worker
 from benchmarks.wrk import load
+from harness.memory import megabytes
 
 
 def measure(folder, size="100m"):

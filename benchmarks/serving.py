@@ -5,9 +5,10 @@ import random
 import time
 from contextlib import ExitStack
 
-from benchmarks.bench import forget_peak, megabytes, report
+from benchmarks.bench import report
 from benchmarks.wrk import bare_server, load
 from harness.load import load as in_background
+from harness.memory import forget_peak, megabytes
 from harness.servers import eventually
 
 CALLS = 100_000

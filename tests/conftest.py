@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 
@@ -7,16 +8,35 @@ from app.settings import Settings
 from harness.postgres import Postgres, find_binaries
 from harness.servers import Api, Server
 
+# Storage and concurrency differ between the databases. Other tests can ask with `both_databases`.
+ON_BOTH_DATABASES = [
+    Path(__file__).parent / name for name in ("storage", "operation", "services/replica")
+]
+
 
 def pytest_addoption(parser):
     help_text = "fail, rather than skip, where PostgreSQL, Chromium or an S3 server is missing"
     parser.addoption("--require-programs", action="store_true", help=help_text)
-    parser.addoption("--long", action="store_true", help="run the failure drills at full length")
+    parser.addoption(
+        "--long", action="store_true", help="run drills in full, and all on both databases"
+    )
 
 
 def pytest_configure():
     for name in [name for name in os.environ if name.startswith("MATINEE_")]:
         del os.environ[name]  # so that no test reaches a real store
+
+
+def pytest_generate_tests(metafunc):
+    test = metafunc.definition
+    on_both = (
+        metafunc.config.getoption("--long")
+        or test.get_closest_marker("both_databases")
+        or any(test.path.is_relative_to(folder) for folder in ON_BOTH_DATABASES)
+    )
+    chooses_its_own = any("settings" in mark.args[0] for mark in test.iter_markers("parametrize"))
+    if on_both and "settings" in metafunc.fixturenames and not chooses_its_own:
+        metafunc.parametrize("settings", ["sqlite", "postgresql"], indirect=True)
 
 
 @pytest.fixture(scope="session")
@@ -38,10 +58,10 @@ def postgres(missing):
         yield server
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+@pytest.fixture
 def settings(request, tmp_path):
-    """An empty store, once on each database."""
-    on_postgres = request.param == "postgresql"
+    """An empty store, on SQLite unless the test is run on both databases."""
+    on_postgres = getattr(request, "param", "sqlite") == "postgresql"
     url = request.getfixturevalue("postgres").new_database() if on_postgres else None
     return Settings(data_dir=tmp_path / "data", database_url=url)
 

@@ -4,7 +4,7 @@ from app.settings import Settings
 from harness.servers import Api, two_camps
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def trained(tmp_path_factory):
     """A service with a model, for tests that change nothing in it."""
     with Api(Settings(data_dir=tmp_path_factory.mktemp("trained"))) as api:

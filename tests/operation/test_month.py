@@ -1,4 +1,4 @@
-from benchmarks.month import replay
+from harness.month import replay
 
 
 def test_a_month_in_fast_forward_gives_no_error(settings, tmp_path):

@@ -14,12 +14,6 @@ from harness.servers import as_csv, two_camps
 DAY = 86_400
 
 
-@pytest.fixture
-def api(api):
-    api.rate(*two_camps())
-    return api
-
-
 @pytest.fixture(params=[60 * DAY, -60 * DAY], ids=["ahead", "behind"])
 def jump(request):
     return request.param
@@ -64,6 +58,7 @@ def test_models_are_kept_for_their_time_and_timed_retraining_goes_on(api, later,
     assert models() == [4]
 
 
+@pytest.mark.both_databases
 def test_the_lease_of_a_worker_that_died_during_the_jump_runs_out(api, later, jump):
     job_id = api.ask_retrain()
     with later(jump) as store, store.database.write() as transaction:

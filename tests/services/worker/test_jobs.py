@@ -12,12 +12,6 @@ from app.storage import jobs
 from harness.servers import two_camps
 
 
-@pytest.fixture
-def api(api):
-    api.rate(*two_camps())
-    return api
-
-
 def claim(store, seconds):
     with store.database.write() as transaction:
         return jobs.claim(transaction, seconds)
@@ -64,6 +58,7 @@ def test_identical_waiting_requests_merge_and_the_queue_has_a_limit(api):
         training.request_retrain(api.store, TrainSettings(seed=99))
 
 
+@pytest.mark.both_databases
 def test_a_double_click_gives_one_job_that_learns_from_everything(api):
     job_id = api.ask_retrain()
     first = TrainingJob(api.store, claim(api.store, 60))
@@ -83,6 +78,7 @@ def test_a_later_request_joins_no_job_that_misses_ratings_or_would_be_replaced(a
     assert [api.ask_retrain(seed=seed) for seed in (0, 1, 0, 0)] == [2, 3, 4, 4]
 
 
+@pytest.mark.both_databases
 def test_a_cancelled_job_publishes_nothing(api):
     job_id = api.ask_retrain()
     attempt = TrainingJob(api.store, claim(api.store, 60))
@@ -94,6 +90,7 @@ def test_a_cancelled_job_publishes_nothing(api):
     )
 
 
+@pytest.mark.both_databases
 def test_a_worker_that_lost_its_lease_cannot_publish(api):
     job_id = api.ask_retrain()
     stalled = claim(api.store, 0)
@@ -112,12 +109,14 @@ def test_a_job_that_keeps_killing_its_worker_is_given_up(api):
     assert "died 3 times" in api.read(f"/jobs/{job_id}")["error"]
 
 
+@pytest.mark.both_databases
 def test_a_stopping_worker_hands_its_job_back_at_no_cost(api):
     job_id = api.ask_retrain()
     TrainingJob(api.store, claim(api.store, 60)).give_up()
     assert api.outcome(job_id).items() >= {"status": "succeeded", "attempts": 1}.items()
 
 
+@pytest.mark.both_databases
 def test_ratings_that_arrive_during_a_fit_count_once_it_is_served(api):
     class Overtaken(TrainingJob):
         def _publish(self, model):
@@ -132,6 +131,7 @@ def test_ratings_that_arrive_during_a_fit_count_once_it_is_served(api):
     assert api.get("/recommend?user=u0").status_code == 404
 
 
+@pytest.mark.both_databases
 def test_a_finished_fit_outlasts_a_lapse_of_the_database(api):
     lapses = [Unavailable(), Unavailable()]
 

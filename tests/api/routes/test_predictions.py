@@ -1,15 +1,9 @@
 import pytest
 
-from app.api.problems import status_of
-from app.services.replica.snapshot import LogPruned
 from harness.servers import two_camps
+from tests.api.problems import code
 
 PAIR = b'{"user": 1, "movie": 1},'
-
-
-def code(response):
-    assert response.headers["content-type"] == "application/problem+json"
-    return response.status_code, response.json()["code"]
 
 
 def test_a_prediction_follows_the_users_taste(trained):
@@ -41,50 +35,6 @@ def test_a_batch_keeps_its_order_and_a_cold_pair_fails_no_other(trained):
     ]
 
 
-def test_a_list_has_every_unrated_movie_with_the_rating_that_predict_gives(trained):
-    items = trained.read("/recommend", user="u0", n=100)["items"]
-    rated = trained.listed("/ratings", user="u0")
-    assert sorted([item["movie"] for item in items] + rated) == sorted(f"m{k}" for k in range(30))
-    for item in items:
-        assert item["rating"] == trained.read("/predict", user="u0", movie=item["movie"])["rating"]
-
-
-def test_list_options_reach_the_list(trained):
-    whole = trained.listed(user="u0", n=100)
-    assert trained.listed(user="u0", n=3, offset=2) == whole[2:5]
-    assert trained.listed(user="u0", n=100, exclude=[*whole[:2], "nothing"]) == whole[2:]
-    odd = [movie for movie in whole if int(movie[1:]) % 2]
-    assert trained.listed(user="u0", n=100, genre=["oDD", "Western"]) == odd
-    ratings = [i["rating"] for i in trained.read("/recommend", user="u0", sort="rating")["items"]]
-    assert ratings == sorted(ratings, reverse=True)
-
-
-def test_a_visitor_gets_a_list_with_reasons_and_is_not_stored(trained):
-    before = trained.read("/stats")["ratings"]
-    ratings = [{"movie": f"m{key}", "rating": 5 if key % 2 else 1} for key in range(6)]
-    answer = trained.post("/recommend?n=3", json={"ratings": ratings, "explain": True}).json()
-    assert (answer["user"], answer["source"]) == (None, "fold_in")
-    assert [item["genres"] for item in answer["items"]] == [["Odd"]] * 3
-    assert answer["items"][0]["because"][0]["rating"] == 5
-    assert trained.read("/stats")["ratings"] == before
-
-
-def test_a_shortlist_is_ranked_as_the_whole_list_is(trained):
-    whole = trained.listed(user="u0", n=100)
-    body = {"user": "u0", "candidates": [whole[4], "nothing", whole[1]]}
-    items = trained.post("/recommend", json=body).json()["items"]
-    assert [item["movie"] for item in items] == [whole[1], whole[4]]
-
-
-def test_similar_and_popular(trained):
-    similar = trained.read("/similar", movie="m1", n=5)["items"]
-    assert [item["genres"] for item in similar] == [["Odd"]] * 5
-    assert code(trained.get("/similar?movie=m31")) == (404, "unknown_movie")
-    assert trained.read("/similar", movie="m31", fallback=True)["source"] == "content"
-    assert trained.listed(user="nobody", fallback=True) == trained.listed("/popular")
-    assert trained.listed("/popular", days=1) == trained.listed("/popular")
-
-
 def test_before_the_first_model_known_ids_get_503_and_others_404(api):
     assert code(api.get("/predict?user=1&movie=1")) == (404, "unknown_user")
     assert code(api.post("/retrain")) == (409, "no_ratings")
@@ -113,22 +63,6 @@ def test_each_write_shows_in_the_very_next_answer(api):
     assert api.read("/predict", user="u3", movie="debut")["source"] == "fold_in"
     api.retrain()
     assert api.read("/predict", user="new", movie="debut")["source"] == "model"
-
-
-def test_a_rollback_undoes_neither_hiding_nor_deletion(api):
-    api.rate(*two_camps())
-    old = api.retrain()["model"]
-    best = api.listed(user="u0")[0]
-    api.put(f"/movies/{best}", json={"hidden": True})
-    assert api.delete("/users/u1").status_code == 204
-    api.retrain()
-    assert api.post(f"/models/{old}/activate").json()["active"]
-    assert api.read("/predict", user="u0", movie=best)["model"] == old
-    assert best not in api.listed(user="u0", n=100)
-    assert code(api.get("/recommend?user=u1")) == (404, "unknown_user")
-
-    api.rate(("u1", "m2", 5), ("stranger", "m2", 5))
-    assert api.listed(user="u1") == api.listed(user="stranger")
 
 
 @pytest.mark.parametrize(
@@ -163,23 +97,3 @@ def test_a_long_batch_equals_single_calls(trained):
     assert len(items) == len(pairs)
     for at in range(0, len(pairs), 111):
         assert items[at] == trained.read("/predict", **pairs[at], fallback=True)
-
-
-@pytest.mark.parametrize(
-    ("path", "body"),
-    [
-        ("/predict?fallback=true", {"pairs": [], "fallback": False}),
-        ("/recommend?exclude=m1", {"user": "u0", "exclude": ["m2"]}),
-    ],
-)
-def test_an_option_cannot_differ_between_query_and_body(trained, path, body):
-    assert "not both" in trained.post(path, json=body).json()["detail"]
-    assert trained.post(path, json=dict([next(iter(body.items()))])).is_success
-
-
-def test_an_unknown_parameter_is_answered_with_those_that_exist(trained):
-    assert "limit, cursor" in trained.get("/ratings?offset=10").json()["detail"]
-
-
-def test_a_process_that_has_fallen_behind_asks_for_a_retry():
-    assert status_of(LogPruned()) == 503

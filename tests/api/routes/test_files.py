@@ -7,6 +7,7 @@ from app.settings import Settings
 from harness.servers import Api, as_csv, two_camps
 
 
+@pytest.mark.both_databases
 def test_an_import_gives_a_summary_and_is_served_at_once(api):
     body = "user,movie,rating,timestamp\n1,10,4.5,1000000001\n2,10,3,1000000000\n1,10,1,1000000000"
     dry = api.post("/import/ratings?dry_run=true", content=body).json()
@@ -36,6 +37,7 @@ def test_a_file_whose_line_breaks_were_stripped_is_refused_with_the_cause(api, h
     assert "--data-binary" in response.json()["detail"]
 
 
+@pytest.mark.both_databases
 def test_a_catalogue_import_unhides_nothing_by_accident(api):
     api.put("/movies/1", json={"title": "Old", "genres": ["Drama"], "hidden": True})
     api.post("/import/movies", content="movie,title\n1,New\n")
@@ -44,6 +46,7 @@ def test_a_catalogue_import_unhides_nothing_by_accident(api):
 
 
 @pytest.mark.parametrize("format", ["csv", "jsonl", "parquet"])
+@pytest.mark.both_databases
 def test_a_store_moves_to_another_whole(api, tmp_path, format):
     with Api(Settings(data_dir=tmp_path / "source")) as source:
         source.put("/movies/007", json={"title": "'burbs, The (1989)", "genres": ["A|B", "C"]})
@@ -64,6 +67,7 @@ def test_an_upload_past_the_limit_is_refused_before_it_is_sent(trained):
         assert connection.recv(100).startswith(b"HTTP/1.1 413")
 
 
+@pytest.mark.both_databases
 def test_downloads_that_are_abandoned_give_their_turn_back(api):
     api.post("/import/ratings", content=as_csv(two_camps(users=100)))
     for _ in range(8):
