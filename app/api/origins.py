@@ -1,11 +1,11 @@
 """Telling this service's own pages from those of other sites, by headers that no page can forge."""
 
 from functools import lru_cache
+from ipaddress import ip_address
 from typing import TypeAlias
 from urllib.parse import urlsplit
 
 from app.errors import Forbidden
-from app.services.access import is_loopback
 
 Headers: TypeAlias = dict[bytes, bytes]
 
@@ -35,6 +35,13 @@ def refuse_other_sites(headers: Headers) -> None:
         is_link = headers.get(b"sec-fetch-dest") == b"document" and b"origin" not in headers
         if not is_link:
             raise Forbidden("A page on another origin may not call this service.")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
 
 
 @lru_cache(64)

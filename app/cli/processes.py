@@ -73,7 +73,7 @@ def _api_process(settings: Settings, listener: socket.socket, counts: Path | Non
     # While another thread has work, the event loop waits this long for the GIL after each I/O.
     sys.setswitchinterval(0.0005)
     config = uvicorn.Config(
-        add_dashboard(create_app(settings), settings),
+        add_dashboard(create_app(settings)),
         root_path=settings.root_path,
         lifespan="on",
         ws="none",

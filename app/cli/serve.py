@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from app.api.origins import is_loopback
 from app.cli.context import store_options, worker_options
+from app.cli.demo import CREDIT, demo_files, demo_settings
 from app.cli.files import check_event_flags, load
 from app.cli.options import options_of, parse
 from app.cli.processes import run_service
 from app.errors import InvalidRequest, Unavailable, WrongModelStore
 from app.files.options import EventOptions
 from app.logs import configure_logging, log
-from app.services.access import refuse_to_listen_unguarded
-from app.services.demo import CREDIT, demo_files, demo_settings
 from app.settings import Settings
 
 if TYPE_CHECKING:
@@ -44,7 +44,6 @@ def serve(
 
     settings, options = parse(Settings, flags), parse(EventOptions, flags)
     check_event_flags(options, has_events=bool(events))
-    refuse_to_listen_unguarded(settings)
     _listen(settings).close()  # to say so now, rather than after a long import
     if demo:
         if ratings or events or movies or flags["database_url"] or flags["model_store"]:
@@ -102,6 +101,12 @@ def _check_store(settings: Settings) -> None:
 
 
 def _listen(settings: Settings) -> socket.socket:
+    if not settings.api_key and not is_loopback(settings.host):
+        raise InvalidRequest(
+            f"Listening on {settings.host} would let anyone read and change your ratings."
+            " Set a key first, and send it as a Bearer token:\n  export MATINEE_API_KEY="
+            "$(python3 -c 'import secrets; print(secrets.token_urlsafe())')"
+        )
     is_v6 = ":" in settings.host
     family = socket.AF_INET6 if is_v6 else socket.AF_INET
     try:

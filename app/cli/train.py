@@ -13,6 +13,7 @@ from app.cli.processes import exit_at_once, run_worker
 from app.engine.rating.trainers.settings import TrainSettings
 from app.errors import TrainingFailed
 from app.settings import Settings
+from app.wording import count
 
 if TYPE_CHECKING:
     from app.services.training import TrainedModel
@@ -64,7 +65,8 @@ def _summary(model: "TrainedModel") -> list[str]:
     settings = model.settings
     lines = [
         f"Model {model.id} is active: {settings.trainer}, {settings.factors} factors,"
-        f" {settings.epochs} epochs, on {model.ratings:,} ratings in {model.fit_seconds:.1f} s."
+        f" {settings.epochs} epochs, on {count(model.ratings, 'rating')}"
+        f" in {model.fit_seconds:.1f} s."
     ]
     if model.rmse is not None and model.biases_only and model.mean_only:
         lines.append(

@@ -13,7 +13,6 @@ from app.dashboard.page_route import PageRoute
 from app.dashboard.pages import browse, models, overview, try_it, upload
 from app.errors import NotFound
 from app.reports import formatting
-from app.settings import Settings
 
 _STATIC = Path(__file__).with_name("static")
 _MEDIA_TYPES = {
@@ -38,7 +37,7 @@ async def no_such_page() -> Response:
     raise NotFound("The dashboard has no page at this address.")
 
 
-def add_dashboard(app: FastAPI, settings: Settings) -> FastAPI:
+def add_dashboard(app: FastAPI) -> FastAPI:
     """A browser sends no key, so the pages are open to any role and ask for a session instead."""
     dashboard = APIRouter(dependencies=[ANYONE], include_in_schema=False)
     for module in overview, try_it, browse, models, upload:

@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from app.wording import count
+
 SAMPLE_ROWS = 5
 LISTED_ROWS = 100
 
@@ -53,7 +55,7 @@ class Reading(BaseModel):
             lines.append("First rows:")
             lines += ["  " + "  ".join(f"{k}={v!r}" for k, v in row.items()) for row in self.sample]
         if self.skipped:
-            lines.append(f"Skipped {self.skipped:,} invalid row{'s' * (self.skipped != 1)}:")
+            lines.append(f"Skipped {count(self.skipped, 'invalid row')}:")
             lines += [f"  {self.place(row.line)}: {row.cause}." for row in self.skipped_rows]
             if more := self.skipped - len(self.skipped_rows):
                 lines.append(f"  ... and {more:,} more.")

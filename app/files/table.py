@@ -13,6 +13,7 @@ from app.files.columns import Positions, Wanted
 from app.files.layout import Layout, Row
 from app.files.reading import LISTED_ROWS, Reading, SkippedRow, quoted, shortened
 from app.records import Ints, Mask
+from app.wording import count
 
 CHUNK_ROWS = 2**16
 
@@ -75,7 +76,7 @@ def chunk_of_rows(rows: Iterable[Row | Broken], layout: Layout, progress: float)
         line, cells = row
         if len(cells) != width:
             if any(cells[width:]) or (len(cells) == 1 and cells[0]):
-                cause = f"has {len(cells)} cell{'s' * (len(cells) > 1)} where the table has {width}"
+                cause = f"has {count(len(cells), 'cell')} where the table has {width}"
                 hint = "; a value that holds the separator needs quotes" * (len(cells) > width)
                 broken.append(Broken(line, ", ".join(cells), cause + hint))
                 continue

@@ -45,7 +45,7 @@ class Axis:
 
     @classmethod
     def between(cls, start: float, end: float, label: str) -> Self:
-        """An axis with these very ends, which may run downwards."""
+        """An axis from exactly `start` to `end`, which may be the lower of the two."""
         low, high = sorted((start, end))
         return cls(start, end, _ticks(low, high, _round_step(high - low, False)), label)
 
@@ -129,7 +129,7 @@ def _rule(path: str, opacity: float) -> Markup:
 
 
 def _round_step(span: float, whole: bool) -> float:
-    """1, 2 or 5 times a power of ten, which cuts `span` into at most six parts."""
+    """The smallest 1, 2 or 5 times a power of ten that cuts `span` into at most six parts."""
     power = 10.0 ** math.floor(math.log10(span / 6))
     step = next(times * power for times in (1, 2, 5, 10) if 6.000001 * times * power >= span)
     return max(step, 1) if whole else step

@@ -152,7 +152,7 @@ def rating_bars(title: str, edges: Floats, counts: Numbers) -> Markup:
 
 
 def _drawable(xs: Numbers, ys: Numbers, log_x: bool, log_y: bool) -> Floats:
-    """(2, points): those that the axes can show, thinned evenly along x if they are many."""
+    """The points that the axes can show, as (2, points), thinned evenly along x if many."""
     xy = np.array([xs, ys], float)
     xy = xy[:, np.isfinite(xy).all(axis=0) & (xy[[log_x, log_y]] > 0).all(axis=0)]
     if xy.shape[1] > _MOST_POINTS:

@@ -3,16 +3,13 @@
 from collections.abc import Callable
 from datetime import UTC, datetime
 
+from app.wording import count
+
 _UNITS = {"day": 86_400, "hour": 3_600, "minute": 60}
 
 
-def count(number: int, noun: str = "") -> str:
-    """1,234, or with a noun "1 rating" and "1,234 ratings"."""
-    return f"{number:,} {noun}{'s' * (number != 1)}" if noun else f"{number:,}"
-
-
 def percent(share: float) -> str:
-    """With two digits that count, so that a sparse store is not shown as 0%."""
+    """With two significant digits, so that a sparse store is not shown as 0%."""
     return f"{100 * share:.0f}%" if share >= 0.0995 else f"{float(f'{100 * share:.2g}'):g}%"
 
 

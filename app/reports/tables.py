@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from app.engine.evaluation.report import Errors, Lists, Report
 from app.engine.rating.trainers.settings import TrainSettings
 from app.services.evaluation.runs import Sweep
+from app.wording import count
 
 
 @dataclass(frozen=True)
@@ -55,13 +56,13 @@ def lists(report: Report) -> Table | None:
     return Table(
         ["Top-ten lists", "nDCG@10", "Recall@10", "Coverage"],
         [row("as served", report), row("most liked", report.most_liked)],
-        f"For {report.list_users:,} users with a hit to find. "
+        f"For {count(report.list_users, 'user')} with a hit to find. "
         f"Coverage counts the movies listed, out of {report.movies:,}.",
     )
 
 
 def cases(report: Report) -> Table:
-    total = sum(count for _, count in report.cases)
+    total = sum(number for _, number in report.cases)
     return Table(
         ["Test ratings", "Count", "Share"],
         [[n.replace("_", " "), f"{c:,}", f"{c / max(total, 1):.1%}"] for n, c in report.cases],
@@ -107,8 +108,8 @@ def of_sweep(sweep: Sweep) -> Table:
 
 def summary(report: Report) -> list[str]:
     lines = [
-        f"Fitted {report.ratings:,} ratings of {report.movies:,} movies by {report.users:,} users "
-        f"in {report.fit_seconds:.2f} s.",
+        f"Fitted {count(report.ratings, 'rating')} of {count(report.movies, 'movie')} "
+        f"by {count(report.users, 'user')} in {report.fit_seconds:.2f} s.",
         f"Settings: {_spelt_out(report.settings)}.",
     ]
     if not report.cases.predicted:

@@ -4,6 +4,7 @@ from pydantic import BaseModel, Field
 
 from app.files.reading import Reading
 from app.rules import EventType, Scale
+from app.wording import count
 
 
 class RatingsSummary(BaseModel):
@@ -23,8 +24,8 @@ class RatingsSummary(BaseModel):
         outcome = f"Stored {self.stored:,}; {self.superseded:,} superseded by newer ratings."
         return [
             *self.reading.describe(),
-            f"Read {_count(self.rows, 'rating')} by {_count(self.users, 'user')}"
-            f" of {_count(self.movies, 'movie')}{span}.",
+            f"Read {count(self.rows, 'rating')} by {count(self.users, 'user')}"
+            f" of {count(self.movies, 'movie')}{span}.",
             "This was a dry run: nothing was stored." if self.dry_run else outcome,
             f"The rating scale is {Scale(*self.scale)}."
             " MATINEE_MIN_RATING and MATINEE_MAX_RATING change it.",
@@ -46,8 +47,8 @@ class EventsSummary(BaseModel):
         outcome = f"Stored {self.stored:,}; {self.repeated:,} repeated what was there."
         return [
             *self.reading.describe(),
-            f"Read {_count(self.rows, 'event')} by {_count(self.users, 'user')}"
-            f" of {_count(self.movies, 'movie')}{types and ': '}{types}.",
+            f"Read {count(self.rows, 'event')} by {count(self.users, 'user')}"
+            f" of {count(self.movies, 'movie')}{types and ': '}{types}.",
             "This was a dry run: nothing was stored." if self.dry_run else outcome,
         ]
 
@@ -63,10 +64,6 @@ class MoviesSummary(BaseModel):
         outcome = f"Stored {self.stored:,}."
         return [
             *self.reading.describe(),
-            f"Read {_count(self.rows, 'movie')}, with {', '.join(['id', *self.fields])}.",
+            f"Read {count(self.rows, 'movie')}, with {', '.join(['id', *self.fields])}.",
             "This was a dry run: nothing was stored." if self.dry_run else outcome,
         ]
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

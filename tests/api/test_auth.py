@@ -49,7 +49,7 @@ def test_without_a_key_only_the_probes_answer(locked, header):
 
 def test_with_no_key_every_route_refuses_but_the_probes_the_docs_and_the_way_in(tmp_path):
     settings = Settings(data_dir=tmp_path, api_key="admin")
-    app, answered = add_dashboard(create_app(settings), settings), set()
+    app, answered = add_dashboard(create_app(settings)), set()
     with Api(settings, lambda _: app) as api:
         del api.headers["Authorization"]
         for route in iter_route_contexts(app.routes):

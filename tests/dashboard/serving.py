@@ -24,7 +24,7 @@ class Dashboard(Api):
 
     def __init__(self, data_dir, **settings):
         settings = Settings(data_dir=data_dir, **settings)
-        app = add_dashboard(create_app(settings), settings)
+        app = add_dashboard(create_app(settings))
         super().__init__(settings, lambda _: app)
         self.routes = list(iter_route_contexts(app.routes))
         self.runtime = self._server.lifespan.state["runtime"]

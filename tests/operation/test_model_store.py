@@ -70,9 +70,7 @@ def test_after_a_restore_from_the_database_alone_a_worker_waits_for_the_api(laun
     assert server.read("/stats")["paused"]
 
 
-def test_machines_share_s3_and_leave_it_alone_when_idle(
-    launch, shared, s3, tmp_path, long
-):
+def test_machines_share_s3_and_leave_it_alone_when_idle(launch, shared, s3, tmp_path, long):
     settings = changed(shared, model_store="s3://models/matinee", keep_models=1)
     mistyped = changed(settings, model_store="s3://modles/matinee")
     server = launch("serve", "--no-worker", settings=settings, environment=s3.environment)

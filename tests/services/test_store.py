@@ -1,4 +1,4 @@
-from app.services.demo import demo_settings
+from app.cli.demo import demo_settings
 from app.services.store import Store
 
 
