@@ -27,7 +27,7 @@ _IDS = TypeAdapter(Annotated[list[TextId], Field(fail_fast=True)])
 
 
 def read(body: bytes) -> Pairs:
-    """The ids are not yet checked; `id_columns` does that."""
+    """Check the shape of the body. Its ids are checked later, by `id_columns`."""
     try:
         return msgspec.json.decode(body, type=Pairs)
     except msgspec.DecodeError as error:
@@ -45,7 +45,7 @@ def id_columns(pairs: list[Pair], size: int) -> Iterator[tuple[list[str], list[s
 
 
 def request_body() -> dict[str, Any]:
-    """The same, as OpenAPI describes it."""
+    """The OpenAPI description of the body, which FastAPI cannot derive from msgspec."""
     _, schemas = msgspec.json.schema_components([Pairs])
     whole, pair = schemas["Pairs"], schemas["Pair"]
     pair["properties"] = dict.fromkeys(pair["properties"], TypeAdapter(Id).json_schema())

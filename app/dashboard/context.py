@@ -29,7 +29,7 @@ class Page:
         self.snapshot = self.runtime.replica.snapshot
 
     def url(self, path: str, **query: object) -> str:
-        """Ids go in the query, since a browser would resolve one such as `..` in a path."""
+        """A link. Ids go in its query, since a browser would resolve one such as `..` in a path."""
         given = {
             name: "true" if value is True else value
             for name, value in query.items()

@@ -1,4 +1,4 @@
-"""What the dashboard shows beyond the API's answers: spreads, examples, and who liked what."""
+"""What the dashboard shows beyond the API's answers: histograms, examples and star values."""
 
 from typing import NamedTuple
 
@@ -32,7 +32,7 @@ class Popularity(NamedTuple):
 
 
 def spread_of_all(snapshot: Snapshot) -> Spread:
-    """There must be a rating, here and in the other spreads."""
+    """A histogram of all ratings, and their mean. There must be at least one."""
     scale = snapshot.state.scale
     steps, width = np.linspace(scale.low, scale.high, _FINE_STEPS + 1, retstep=True)
     counts = snapshot.feedback.value_counts(np.append(steps, scale.high + width) - width / 2)
@@ -69,7 +69,7 @@ def best_rated_by(snapshot: Snapshot, user_id: str, limit: int, offset: int = 0)
 
 
 def example_users(store: Store, snapshot: Snapshot, limit: int) -> dict[str, int]:
-    """Some of the newest users and their numbers of ratings; those with enough to judge first."""
+    """Some of the newest users and their numbers of ratings, those with ten or more first."""
     last = snapshot.state.last_user_key
     with store.database.read() as transaction:
         newest = sorted(users.in_range(transaction, max(last - _USERS_LOOKED_AT, 0), last))[::-1]
@@ -93,7 +93,7 @@ def star_values(snapshot: Snapshot) -> list[float]:
 
 
 def likely_range(snapshot: Snapshot, rating: float, std: float) -> tuple[float, float]:
-    """Where nine real ratings in ten lie, for a prediction."""
+    """The interval around a prediction in which nine real ratings in ten lie."""
     low, high = _range_in_use(snapshot)
     return max(rating - _NINE_IN_TEN * std, low), min(rating + _NINE_IN_TEN * std, high)
 

@@ -31,7 +31,7 @@ class Loss(NamedTuple):
 
 
 def find_lost_models(store: Store) -> Loss:
-    """Those whose files no running process has, unless all is well with the active model.
+    """The models whose files no running process has. None, if the active model's file is here.
 
     Raises `WrongModelStore` if another process has them.
     """
@@ -89,7 +89,10 @@ def _ask(store: Store, files: list[str]) -> Inquiry:
 
 
 def _answer(store: Store, names: Collection[str], is_api: bool) -> None:
-    """That a worker lacks the files too proves nothing, since workers tend to share a mistake."""
+    """Say whether the files are here.
+
+    Only an API process may report them lost, since workers tend to share one wrong setting.
+    """
     here = store.files.listing().keys()
     with store.database.write() as transaction:
         inquiries = {name: inquiry.copy() for name, inquiry in transaction.state.inquiries.items()}

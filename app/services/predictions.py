@@ -101,7 +101,7 @@ def predict_in_slices(
 def why_no_answer(
     snapshot: Snapshot, user_id: str | None = None, movie_id: str | None = None
 ) -> MatineeError:
-    """The user's cold start comes first, then the movie's, then the lack of a model."""
+    """The error to raise: an unknown user, or else an unknown movie, or else no model."""
     advice = (
         "Post a rating, or ask with fallback=true." if snapshot.model else "Post a rating first."
     )

@@ -31,7 +31,7 @@ _ID_LIMITS: dict[str, Any] = {
 
 
 def _text_or_integer(*_: object) -> CoreSchema:
-    """Either one comes out as text, with no call to Python on the way."""
+    """Accept text or an integer and give text, wholly inside Pydantic's core for speed."""
     as_text = core_schema.str_schema(strict=False, coerce_numbers_to_str=True, **_ID_LIMITS)
     return core_schema.union_schema(
         [

@@ -37,6 +37,7 @@ def test_a_scale_that_was_set_is_stored_and_never_narrowed(store, settings, load
     assert reopened(settings, min_rating=-10) == reopened(settings) == Scale(-10, 10)
 
 
+@pytest.mark.both_databases
 def test_a_scale_that_the_stored_ratings_do_not_fit_is_refused(store, settings, load):
     load(store, 1, 9)
     with pytest.raises(InvalidRequest, match="run from 1 to 9"):
@@ -46,6 +47,7 @@ def test_a_scale_that_the_stored_ratings_do_not_fit_is_refused(store, settings, 
     assert reopened(settings) == Scale(0, 10)
 
 
+@pytest.mark.both_databases
 def test_an_interrupted_import_says_so_and_running_it_again_completes_it(store, load):
     def interrupt(stage, _):
         if stage == "storing":
@@ -58,6 +60,7 @@ def test_an_interrupted_import_says_so_and_running_it_again_completes_it(store, 
     assert load(store, *ratings).stored == store.database.state().ratings == len(ratings)
 
 
+@pytest.mark.both_databases
 def test_a_user_who_arrives_in_the_middle_of_a_first_import_is_not_added_twice(store, load):
     ratings = [3] * (imports.ROWS_PER_TRANSACTION + 30)
     last_user = str((len(ratings) - 1) // 3)

@@ -61,6 +61,7 @@ def test_an_interrupted_seeding_does_not_undo_what_was_done_since(start, api):
     assert (start(), api.listed("/ratings", user="u0")) == (False, [])
 
 
+@pytest.mark.both_databases
 def test_the_slower_of_two_machines_stops_once_the_other_serves(start, api):
     def overtake():
         assert start()

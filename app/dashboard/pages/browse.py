@@ -40,7 +40,7 @@ class MovieQuery(BaseModel):
 
 
 def matching_movies(snapshot: Snapshot, words: str, limit: int) -> list[MovieEntry]:
-    """With no words, the best-liked movies, which a reader is most likely to know."""
+    """Search the titles. With no words, give the best-liked movies, which people tend to know."""
     if words.strip() or not snapshot.model:
         return catalogue.search_movies(snapshot, words, limit)["items"]
     liked = recommendations.popular(snapshot, Filters(n=limit))["items"]

@@ -30,7 +30,7 @@ class Queue(NamedTuple):
 
     @property
     def mark(self) -> str:
-        """Changes whenever a job is added or the current one ends."""
+        """A token that changes whenever a job is added or the current one ends."""
         return "-".join(str(job.id) for job in [*self.jobs[:1], self.current] if job)
 
 
@@ -98,5 +98,5 @@ def activate(page: PageDep, form: Annotated[IdForm, Form()]) -> Response:
 
 
 def _back(page: Page) -> Response:
-    """Until there is a model, training is followed on the first page."""
+    """Go to where training is shown, which until there is a model is the first page."""
     return page.redirect("/ui/models" if page.snapshot.model else "/")

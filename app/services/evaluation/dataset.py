@@ -112,7 +112,7 @@ class _Reader:
 
 
 def _keys(ids: Iterable[str], known: dict[int, str], compared: Callable[[str], str]) -> Ints:
-    """The key of each of some distinct ids. New ones are added to `known`."""
+    """The key of each id, which must be distinct. Ids that are new are added to `known`."""
     key_of = {compared(id_): key for key, id_ in known.items()}
     unused = max(known, default=-1) + 1
     keys = []
@@ -125,7 +125,7 @@ def _keys(ids: Iterable[str], known: dict[int, str], compared: Callable[[str], s
 
 
 def _settled(ratings: Ratings) -> Ratings:
-    """What an import would store of a file, in the file's order."""
+    """Keep the ratings that an import would store, one for each pair, in the file's order."""
     now = int(time.time())
     kept = winners(ratings.pairs(), ratings.times, now)
     if len(kept) < len(ratings):

@@ -1,4 +1,4 @@
-"""All that is stored, for work that reads it once."""
+"""Reading all stored ratings at once, to evaluate on them."""
 
 from app.records import Movie, Ratings
 from app.services.store import Store

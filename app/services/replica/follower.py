@@ -64,7 +64,7 @@ class Replica:
                 self._switch()
 
     def try_sync(self) -> None:
-        """Whatever goes wrong, the last good snapshot goes on being served."""
+        """Sync, and log any failure instead of raising it. The last good snapshot stays in use."""
         trouble = None
         try:
             self.sync()
@@ -77,7 +77,7 @@ class Replica:
         self._trouble = trouble
 
     def follow(self) -> None:
-        """Keep up until `stop`."""
+        """Poll the database for changes until `stop` is called."""
         threading.Thread(target=self._refresh_during_switches, name="refresh", daemon=True).start()
         for turn in count():
             if turn % POLLS_BETWEEN_RELEASES == 0:
@@ -90,7 +90,7 @@ class Replica:
         self._stopping.set()
 
     def _refresh_during_switches(self) -> None:
-        """A large model takes seconds to load, and other processes' ratings must not wait."""
+        """Keep taking in other processes' writes while a model loads, which can take seconds."""
         while not self._stopping.wait(POLL_SECONDS):
             if self._switching.locked():
                 with suppress(Exception):  # `try_sync` will meet it too, and report it
@@ -108,12 +108,12 @@ class Replica:
         log.info("Serving model %d.", stored.id, extra={"fields": {"model": stored.id}})
 
     def _swap(self, snapshot: Snapshot) -> None:
-        """Only what changed while `snapshot` was being built is applied under the lock."""
+        """Start to serve `snapshot`, after applying the changes made while it was being built."""
         with self._updating, self._store.database.read() as transaction:
             self.snapshot = snapshot.caught_up(transaction)
 
     def _first_snapshot(self) -> Snapshot:
-        """From the active model; failing that an earlier one; failing that the ratings alone."""
+        """Build a snapshot on the active model, or else an earlier one, or else with no model."""
         with self._store.database.read() as transaction:
             state = transaction.state
             user_index = IdIndex().including(users.in_range(transaction, 0, state.last_user_key))
@@ -132,7 +132,7 @@ class Replica:
         return Snapshot(state, user_index, catalogue, feedback, None, None)
 
     def _load(self, stored: StoredModel) -> Model:
-        """A file that cannot be read is left alone for a while, since checking it costs."""
+        """Load a model. A failure is remembered for a while, since each try reads the file."""
         if self._failed:
             model_id, when, error = self._failed
             if model_id == stored.id and time.monotonic() < when + RETRY_SECONDS:

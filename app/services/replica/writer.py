@@ -1,4 +1,4 @@
-"""What is posted during one commit shares the next, so that durability stays cheap."""
+"""Group commit: requests that arrive during one commit are stored together in the next."""
 
 import asyncio
 import time
@@ -24,7 +24,7 @@ class _Request(NamedTuple):
 
 
 class GroupCommit:
-    """Use it from one event loop."""
+    """The queue of writes that wait for a commit. Use it from one event loop."""
 
     def __init__(self, commit: Commit) -> None:
         self._commit = commit
