@@ -31,6 +31,10 @@ def all_ratings(server):
     return sorted(server.get("/export/ratings").text.splitlines()[1:])
 
 
+def all_events(server):
+    return sorted(server.get("/export/events").text.splitlines()[1:])
+
+
 def all_answers(server, users):
     calls = [f"/recommend?user={user}&n=50&explain=true&fallback=true" for user in users]
     calls += [f"/predict?user={user}&movie=m1&fallback=true" for user in users]

@@ -82,6 +82,13 @@ class Client(httpx.Client):
         assert response.status_code == 201, response.text
         return response.json()
 
+    def act(self, *events):
+        """Post events, each (user, movie, type) with an optional timestamp and count."""
+        names = ("user", "movie", "type", "timestamp", "count")
+        response = self.post("/events", json=[dict(zip(names, e, strict=False)) for e in events])
+        assert response.status_code == 201, response.text
+        return response.json()
+
     def listed(self, path="/recommend", **parameters):
         return [item["movie"] for item in self.read(path, **parameters)["items"]]
 

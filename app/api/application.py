@@ -15,7 +15,17 @@ from app.api.metrics import Metrics
 from app.api.middleware import Gate
 from app.api.openapi import complete_description
 from app.api.problems import answer_errors_as_problems, documented
-from app.api.routes import files, movies, predictions, ratings, recommendations, status, training
+from app.api.routes import (
+    events,
+    files,
+    movies,
+    predictions,
+    ratings,
+    recommendations,
+    status,
+    training,
+    users,
+)
 from app.services.runtime import open_runtime
 from app.settings import Settings
 
@@ -49,7 +59,8 @@ def create_app(settings: Settings) -> FastAPI:
         redirect_slashes=False,
         swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
     )
-    for module in predictions, recommendations, ratings, movies, files, training, status:
+    data = ratings, events, users, movies, files
+    for module in predictions, recommendations, *data, training, status:
         app.include_router(module.router)
     app.add_middleware(Gate, routes=app.routes, settings=settings, metrics=metrics)
     answer_errors_as_problems(app)

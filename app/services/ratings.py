@@ -36,13 +36,6 @@ def delete_rating(replica: Replica, user_id: str, movie_id: str) -> None:
             ratings.remove(transaction, user_key, movie.key)
 
 
-def delete_user(replica: Replica, user_id: str) -> None:
-    with replica.write() as transaction:
-        if (user_key := users.find(transaction, user_id)) is not None:
-            ratings.remove(transaction, user_key)
-            users.forget(transaction, user_key)
-
-
 def list_ratings(
     store: Store,
     replica: Replica,
@@ -56,7 +49,7 @@ def list_ratings(
         # The table is ordered by user, so memory says whose ratings to fetch.
         replica.refresh()
         snapshot = replica.snapshot
-        raters = snapshot.feedback.of_movie(snapshot.movie_key(movie_id)).pairs()
+        raters = snapshot.feedback.of_movie(snapshot.movie_key(movie_id)).ratings().pairs()
         pairs = raters[raters > after][: limit + 1].tolist()
         with store.database.read() as transaction:
             found = ratings.among(transaction, pairs[:limit])

@@ -19,7 +19,8 @@ from harness.servers import Api
 APPLICATION_CALLS = {
     *("GET /predict", "POST /predict", "GET /recommend", "POST /recommend"),
     *("GET /similar", "GET /popular", "GET /movies", "GET /movies/{id}"),
-    *("POST /ratings", "DELETE /ratings", "DELETE /users/{id}"),
+    *("POST /ratings", "DELETE /ratings", "POST /events", "DELETE /events"),
+    *("GET /users/{id}", "POST /users/{id}/merge", "DELETE /users/{id}"),
 }
 
 
@@ -113,15 +114,16 @@ def test_a_guard_on_a_fast_route_stops_the_start(place):
 
 
 @pytest.mark.parametrize("key", ["new-site", "old-site"])
-def test_the_application_key_gets_answers_and_one_users_ratings(locked, key):
+def test_the_application_key_gets_answers_and_one_users_history(locked, key):
     headers = {"Authorization": f"Bearer {key}"}
     assert allowed_calls(locked, f"Bearer {key}") == {
         "GET /health",
         "GET /ready",
         *APPLICATION_CALLS,
     }
-    assert locked.get("/ratings?user=1", headers=headers).status_code == 200
-    assert locked.get("/ratings?movie=1", headers=headers).status_code == 403
+    for path in "/ratings", "/events":
+        assert locked.get(f"{path}?user=1", headers=headers).status_code == 200
+        assert locked.get(f"{path}?movie=1", headers=headers).status_code == 403
 
 
 def test_both_admin_keys_open_everything(locked):

@@ -17,6 +17,7 @@ from app.services.recommendations import ListOptions
 from app.services.replica.follower import Replica
 from app.services.seeding import seed
 from app.services.store import Store
+from app.services.users import delete_user
 from app.services.worker.loop import Worker
 from app.settings import Settings
 from harness.servers import as_csv, two_camps
@@ -59,7 +60,7 @@ class Service(RuleBasedStateMachine):
 
     @rule(user=users)
     def delete_user(self, user):
-        ratings.delete_user(self.replica, user)
+        delete_user(self.replica, user)
         self.ratings = {pair: stars for pair, stars in self.ratings.items() if pair[0] != user}
 
     @rule(movie=movies, hidden=st.booleans(), odd=st.booleans())

@@ -19,14 +19,14 @@ from app.api.examples import BABE, NEW_MOVIE, NEW_USER
 from app.api.problems import documented
 from app.api.strict_route import StrictRoute, limited_body
 from app.errors import InvalidFile, InvalidRequest, Overloaded, TooLarge, Unavailable
-from app.files.options import MAX_FILE_BYTES, ReadOptions
+from app.files.options import MAX_FILE_BYTES, EventOptions, ReadOptions
 from app.services.runtime import Runtime
 from app.services.store import Store
-from app.services.summaries import MoviesSummary, RatingsSummary
+from app.services.summaries import EventsSummary, MoviesSummary, RatingsSummary
 
 router = APIRouter(tags=["Files"], route_class=StrictRoute)
 
-Summary = TypeVar("Summary", RatingsSummary, MoviesSummary)
+Summary = TypeVar("Summary", RatingsSummary, EventsSummary, MoviesSummary)
 
 _BYTES_PER_WRITE = 2**21
 _HOW_TO_SEND = "Send the file itself as the body: curl --data-binary @FILE"
@@ -40,6 +40,13 @@ _MEDIA_TYPES = {
 
 class ImportQuery(ReadOptions):
     dry_run: bool = Field(False, description="Show how the file is understood, and store nothing.")
+
+
+class EventsImportQuery(ImportQuery, EventOptions):
+    pass
+
+
+Options = TypeVar("Options", bound=ImportQuery)
 
 
 class ExportQuery(BaseModel, extra="forbid"):
@@ -77,6 +84,19 @@ async def import_ratings(
     return await _import(imports.import_ratings, query, runtime, request)
 
 
+@router.post("/import/events", **_taking_file(f"user,movie,type\n{NEW_USER},{BABE},view\n"))
+async def import_events(
+    query: Annotated[EventsImportQuery, Query()], runtime: RuntimeDep, request: Request
+) -> EventsSummary:
+    """Load a file of events, sent as the body.
+
+    The whole file is checked first; a refused one stores nothing, and so does a second import.
+    """
+    from app.services import imports
+
+    return await _import(imports.import_events, query, runtime, request)
+
+
 @router.post(
     "/import/movies",
     **_taking_file(f"movie,title,genres\n{NEW_MOVIE},Dune (2021),Adventure|Sci-Fi\n"),
@@ -102,6 +122,15 @@ def export_ratings(query: Annotated[ExportQuery, Query()], runtime: RuntimeDep) 
     return _Download(runtime, chunks, "ratings", query.format)
 
 
+@router.get("/export/events", **_GIVING_FILE)
+def export_events(query: Annotated[ExportQuery, Query()], runtime: RuntimeDep) -> Response:
+    """Download every event, as of one moment."""
+    from app.services import exports
+
+    chunks = exports.export_events(runtime.store, query.format)
+    return _Download(runtime, chunks, "events", query.format)
+
+
 @router.get("/export/movies", **_GIVING_FILE)
 def export_movies(query: Annotated[ExportQuery, Query()], runtime: RuntimeDep) -> Response:
     """Download the catalogue."""
@@ -112,8 +141,8 @@ def export_movies(query: Annotated[ExportQuery, Query()], runtime: RuntimeDep) -
 
 
 async def _import(
-    load: Callable[[Store, Path, ReadOptions, bool], Summary],
-    query: ImportQuery,
+    load: Callable[[Store, Path, Options, bool], Summary],
+    query: Options,
     runtime: Runtime,
     request: Request,
 ) -> Summary:
@@ -150,9 +179,10 @@ def _is_one_line(path: Path) -> bool:
 
 def _with_parameters_named(refusal: str) -> str:
     """The readers' advice names command-line flags, so add the query parameter for each."""
-    flags = {name: f"--{name.replace('_', '-')}" for name in ReadOptions.model_fields}
+    flags = {name: f"--{name.replace('_', '-')}" for name in EventOptions.model_fields}
+    named = re.findall(r"--[a-z-]+", refusal)
     hints = [
-        f" Here, {flag} is the parameter {name}." for name, flag in flags.items() if flag in refusal
+        f" Here, {flag} is the parameter {name}." for name, flag in flags.items() if flag in named
     ]
     return refusal + "".join(hints)
 

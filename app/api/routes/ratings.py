@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Path, Query, Request, Response
+from fastapi import APIRouter, Body, Query, Request, Response
 from pydantic import BaseModel, Discriminator, Field, Tag
 
 from app.api.auth import APPLICATION, Role, require
@@ -25,10 +25,12 @@ def _one_or_many(body: Any) -> str:
     return "?many" if isinstance(body, list) else "?one"
 
 
+ONE_OR_MANY = Discriminator(_one_or_many)
+AS_ARRAY = Field(max_length=MAX_BATCH, fail_fast=True)
+
 NewRatings = Annotated[
-    Annotated[NewRating, Tag("?one")]
-    | Annotated[list[NewRating], Field(max_length=MAX_BATCH, fail_fast=True), Tag("?many")],
-    Discriminator(_one_or_many),
+    Annotated[NewRating, Tag("?one")] | Annotated[list[NewRating], AS_ARRAY, Tag("?many")],
+    ONE_OR_MANY,
     Body(examples=[{"user": NEW_USER, "movie": TOY_STORY, "rating": 5}]),
 ]
 
@@ -83,15 +85,3 @@ def list_ratings(
 def delete_rating(query: Annotated[OneRating, Query()], runtime: RuntimeDep) -> None:
     """Delete one rating, if it is there."""
     ratings.delete_rating(runtime.replica, query.user, query.movie)
-
-
-@router.delete(
-    "/users/{id:text}",
-    dependencies=[APPLICATION],
-    responses=documented(Unavailable),
-    status_code=204,
-    response_class=Response,
-)
-def delete_user(id: Annotated[TextId, Path(examples=[NEW_USER])], runtime: RuntimeDep) -> None:
-    """Delete a user and all their ratings, if they are there."""
-    ratings.delete_user(runtime.replica, id)

@@ -68,8 +68,7 @@ class Snapshot:
         if new.movies_version > old.movies_version:
             catalogue = catalogue.with_movies(movies.changed_since(transaction, old.movies_version))
         if new.position > old.position:
-            changes = change_log.since(transaction, old.position).ratings()
-            feedback = feedback.with_changes(changes)
+            feedback = feedback.with_changes(change_log.since(transaction, old.position))
         recommender = self.recommender
         changed = feedback is not self.feedback or catalogue is not self.catalogue
         if recommender and (changed or recommender.is_behind):

@@ -1,0 +1,85 @@
+"""Storing, reading and deleting events."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Query, Request, Response
+from pydantic import BaseModel, Field, Tag
+
+from app.api.auth import APPLICATION, Role, require
+from app.api.dependencies import ReaderDep, RuntimeDep
+from app.api.examples import BABE, NEW_USER
+from app.api.fast_route import FastRoute
+from app.api.problems import documented
+from app.api.routes.ratings import AS_ARRAY, ONE_OR_MANY
+from app.api.strict_route import StrictRoute
+from app.errors import Overloaded, Unavailable
+from app.rules import EventType
+from app.services import events
+from app.services.events import EventPage, EventReceipt
+from app.services.schemas import MAX_LIST, EventCursor, NewEvent, TextId
+
+router = APIRouter(tags=["Events"], route_class=StrictRoute)
+fast_router = APIRouter(route_class=FastRoute)
+router.include_router(fast_router)
+
+NewEvents = Annotated[
+    Annotated[NewEvent, Tag("?one")] | Annotated[list[NewEvent], AS_ARRAY, Tag("?many")],
+    ONE_OR_MANY,
+    Body(examples=[{"user": NEW_USER, "movie": BABE, "type": "play"}]),
+]
+
+
+class EventsQuery(BaseModel, extra="forbid"):
+    user: TextId | None = Field(None, examples=[NEW_USER])
+    movie: TextId | None = None
+    type: EventType | None = None
+    limit: int = Field(100, ge=1, le=MAX_LIST)
+    cursor: EventCursor | None = Field(None, description="A page's `next`.")
+
+
+class UsersEvents(BaseModel, extra="forbid"):
+    user: TextId = Field(examples=[NEW_USER])
+    movie: TextId | None = Field(None, examples=[BABE])
+    type: EventType | None = None
+
+
+@fast_router.post(
+    "/events",
+    dependencies=[APPLICATION],
+    responses=documented(Overloaded, Unavailable),
+    status_code=201,
+)
+async def add_events(body: NewEvents, runtime: RuntimeDep) -> EventReceipt:
+    """Store one event, or an array of them.
+
+    All are stored or none. The answer comes once they are durable and count in the lists.
+    An event that has a timestamp is safe to send again.
+    """
+    receipt = await runtime.writer.submit(body if isinstance(body, list) else [body])
+    return {"stored": receipt["stored"], "repeated": receipt["superseded"]}
+
+
+@router.get("/events", dependencies=[APPLICATION], responses=documented(Unavailable))
+def list_events(
+    query: Annotated[EventsQuery, Query()], runtime: ReaderDep, request: Request
+) -> EventPage:
+    """List stored events.
+
+    The application key must name a user.
+    """
+    if query.user is None:
+        require(request.state.role, Role.ADMIN)
+    filters = query.user, query.movie, query.type
+    return events.list_events(runtime.store, runtime.replica, *filters, query.limit, query.cursor)
+
+
+@router.delete(
+    "/events",
+    dependencies=[APPLICATION],
+    responses=documented(Unavailable),
+    status_code=204,
+    response_class=Response,
+)
+def delete_events(query: Annotated[UsersEvents, Query()], runtime: RuntimeDep) -> None:
+    """Delete a user's events: all of them, or those of one movie or type."""
+    events.delete_events(runtime.replica, query.user, query.movie, query.type)
