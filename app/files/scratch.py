@@ -17,6 +17,7 @@ _PREFIX = "matinee-scratch-"
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     """An empty, private folder. A lock beside it shows that its process is alive."""
+    sweep()
     with (
         full_folder_explained(),
         TemporaryDirectory(prefix=_PREFIX) as holder,

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from app.errors import Overloaded
+from app.files import scratch
 from app.services.feedback import store_batches
 from app.services.missing_files import answering_inquiries
 from app.services.replica.follower import Replica
@@ -15,6 +16,7 @@ from app.services.store import Store
 from app.settings import Settings
 
 MAX_TRANSFERS = 4
+SWEEP_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,17 @@ def open_runtime(settings: Settings) -> Iterator[Runtime]:
     with Store(settings) as store, answering_inquiries(store, is_api=True):
         replica = Replica(store)
         threading.Thread(target=replica.follow, name="follow", daemon=True).start()
+        stopping = threading.Event()
+        threading.Thread(target=_keep_sweeping, args=[stopping], name="sweep", daemon=True).start()
         try:
             yield Runtime(store, replica, GroupCommit(partial(store_batches, replica)))
         finally:
             replica.stop()
+            stopping.set()
+
+
+def _keep_sweeping(stopping: threading.Event) -> None:
+    """A killed upload stays on the machine that took it, where there may be no worker."""
+    scratch.sweep()
+    while not stopping.wait(SWEEP_SECONDS):
+        scratch.sweep()

@@ -33,9 +33,9 @@ class _InUse(Exception):
 
 class _StoreBeingSeeded(Store):
     @contextmanager
-    def bulk_write(self) -> Iterator[Transaction]:
+    def bulk_write(self, after: State | None = None) -> Iterator[Transaction]:
         """Each write checks afresh, since another machine may have finished first."""
-        with super().bulk_write() as transaction:
+        with super().bulk_write(after) as transaction:
             _check_unused(transaction.state)
             yield transaction
             transaction.state.seeded_to = _progress(transaction.state)

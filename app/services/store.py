@@ -44,9 +44,9 @@ class Store:
         return self._files_of(self.database.store_id)
 
     @contextmanager
-    def bulk_write(self) -> Iterator[Transaction]:
-        """One of an import's many writes, and then a gap in which another writer gets the lock."""
-        with self.database.write() as transaction:
+    def bulk_write(self, after: State | None = None) -> Iterator[Transaction]:
+        """One of many large writes, and then a gap in which another writer gets the lock."""
+        with self.database.write(after) as transaction:
             transaction.allow_slow()
             yield transaction
         time.sleep(0.002)

@@ -1,4 +1,4 @@
-"""Asking for a retrain, following it, and choosing which model is served."""
+"""Asking for a retrain or a purge, following it, and choosing which model is served."""
 
 from typing import Any
 
@@ -18,6 +18,7 @@ DOUBLE_CLICK_SECONDS = 5
 
 class Job(BaseModel, from_attributes=True):
     id: int
+    kind: jobs.Kind
     status: jobs.Status
     automatic: bool = Field(description="Whether the worker started it by itself.")
     settings: dict[str, Any]
@@ -54,10 +55,19 @@ def request_retrain(store: Store, settings: TrainSettings) -> Job:
         return Job.model_validate(jobs.add(transaction, wanted, automatic=False))
 
 
+def request_purge(store: Store) -> Job:
+    """Queue a purge of the users who have been erased, or join one that has yet to begin."""
+    with store.database.write() as transaction:
+        for job in jobs.unfinished(transaction):
+            if job.kind == "purge" and job.started_at is None:
+                return Job.model_validate(jobs.change(transaction, job, automatic=False))
+        return Job.model_validate(jobs.add(transaction, {}, automatic=False, kind="purge"))
+
+
 def _joins(transaction: Transaction, job: jobs.Job, wanted: dict[str, Any]) -> bool:
     """Whether `job` will give what is asked for: these settings, on all that is stored by now."""
     state = transaction.state
-    if job.settings != wanted:
+    if job.kind != "retrain" or job.settings != wanted:
         return False
     if job.status == "queued":
         return True

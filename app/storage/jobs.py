@@ -1,4 +1,4 @@
-"""The queue of retraining jobs. One runs at a time, so models are published in order."""
+"""The queue of retrains and purges. One runs at a time, so models are published in order."""
 
 import secrets
 from dataclasses import dataclass
@@ -54,8 +54,10 @@ def last_outcome(transaction: Transaction) -> Job | None:
     return next(iter(_newest_first(transaction, jobs.c.id == latest.scalar_subquery())), None)
 
 
-def add(transaction: Transaction, settings: dict[str, Any], *, automatic: bool) -> Job:
-    values = {"status": "queued", "automatic": automatic, "settings": settings}
+def add(
+    transaction: Transaction, settings: dict[str, Any], *, automatic: bool, kind: Kind = "retrain"
+) -> Job:
+    values = {"status": "queued", "kind": kind, "automatic": automatic, "settings": settings}
     statement = insert(jobs).values(
         **values, progress=0, attempts=0, created_at=transaction.state.now
     )

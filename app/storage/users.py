@@ -62,7 +62,14 @@ def ids_of(transaction: Transaction, keys: Ints) -> Iterator[str]:
 
 
 def forget(transaction: Transaction, user_key: int) -> None:
-    """Keys are never reused, so if this user returns, no model takes them for who they were."""
+    """Keys are never reused, so if this user returns, no model takes them for who they were.
+
+    Call this after removing their feedback. It leaves word for the purge, which sees to the rest.
+    """
+    state = transaction.state
+    state.erased_version, state.erased_position = state.version, state.position
+    if state.erased_at is None:
+        state.erased_at = state.clock
     transaction.execute(delete(users).where(users.c.key == user_key))
 
 

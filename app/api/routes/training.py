@@ -42,6 +42,18 @@ def retrain(
     return job
 
 
+@router.post("/purge", responses=documented(Unavailable), status_code=202)
+def purge(runtime: RuntimeDep, request: Request, response: Response) -> Job:
+    """Remove deleted users from every file now, and not within a day.
+
+    Follow the job at `Location`. It retrains the active model if that holds a deleted user, and
+    removes every other model that does.
+    """
+    job = training.request_purge(runtime.store)
+    response.headers["Location"] = f"{request.scope['root_path']}/jobs/{job.id}"
+    return job
+
+
 @router.get("/jobs", responses=documented(Unavailable))
 def list_jobs(runtime: ReaderDep) -> Jobs:
     """List recent jobs, newest first."""

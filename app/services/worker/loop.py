@@ -11,6 +11,7 @@ from app.services.missing_files import answering_inquiries
 from app.services.store import Store
 from app.services.worker import retention, schedule
 from app.services.worker.model_check import ModelCheck
+from app.services.worker.purge_job import PurgeJob
 from app.services.worker.training_job import TrainingJob
 from app.storage import jobs
 
@@ -48,6 +49,7 @@ class Worker:
         """With the wrong model store, this raises before it has taken a job or pruned anything."""
         if time.monotonic() >= self._upkeep_at:
             self._upkeep()
+        schedule.queue_purge_if_due(self._store)
         schedule.queue_retrain_if_due(self._store)
         if self._has_job():
             try:
@@ -78,8 +80,10 @@ class Worker:
         with self._store.database.write() as transaction:
             if not (job := jobs.claim(transaction, self._store.settings.lease_seconds)):
                 return False
-            schedule.mark_attempt(transaction.state)
-            attempt = self._attempt = TrainingJob(self._store, job)
+            if job.kind == "retrain":
+                schedule.mark_attempt(transaction.state)
+            kind = PurgeJob if job.kind == "purge" else TrainingJob
+            attempt = self._attempt = kind(self._store, job)
         attempt.run()
         self._attempt = None
         release_free_memory()

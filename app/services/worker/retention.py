@@ -12,11 +12,11 @@ from app.storage.state import State
 def prune(store: Store, files: Iterable[str]) -> None:
     """`files` were listed before this call, so none can belong to a job that it does not see."""
     with store.database.read() as transaction:
-        stored = models.newest_first(transaction)
-        expired = _expired(stored, transaction.state, store.settings)
+        state, stored = transaction.state, models.newest_first(transaction)
+        expired = _expired(stored, state, store.settings)
         running = [job for job in jobs.unfinished(transaction) if job.lease]
     if expired:
-        with store.database.write() as transaction:
+        with store.database.write(after=state) as transaction:
             for model in expired:
                 if model.id != transaction.state.active_model:
                     models.remove(transaction, model.id)
@@ -26,10 +26,13 @@ def prune(store: Store, files: Iterable[str]) -> None:
     for name in files:
         if not name.startswith(tuple(in_use)):
             store.files.remove(name)
-    needed = min((model.position for model in stored), default=0)
-    while store.database.state().pruned_position < needed:
-        with store.database.write() as transaction:
-            change_log.prune_towards(transaction, needed)
+    prune_change_log(store, min((model.position for model in stored), default=0), after=state)
+
+
+def prune_change_log(store: Store, position: int, after: State) -> None:
+    while store.database.state().pruned_position < position:
+        with store.bulk_write(after) as transaction:
+            change_log.prune_towards(transaction, position)
 
 
 def _expired(stored: list[StoredModel], state: State, settings: Settings) -> list[StoredModel]:

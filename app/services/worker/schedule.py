@@ -1,4 +1,6 @@
-"""When a retrain starts by itself, and with which settings."""
+"""When a retrain or a purge starts by itself, and with which settings."""
+
+from typing import Any
 
 from app.services.store import Store
 from app.settings import Settings
@@ -10,6 +12,9 @@ from app.storage.state import State
 RETRY_WITHOUT_MODEL_SECONDS = 300
 # With fewer ratings and events than this, one can change every answer, and a fit takes a moment.
 TINY_STORE = 100
+# An erased user must be gone within a day. The rest of it is for the retrain, and for retries.
+PURGE_AFTER_SECONDS = 20 * 3600
+RETRY_PURGE_SECONDS = 900
 
 
 def queue_retrain_if_due(store: Store) -> None:
@@ -21,15 +26,26 @@ def queue_retrain_if_due(store: Store) -> None:
             queue_retrain(transaction)
 
 
-def queue_retrain(transaction: Transaction) -> None:
+def queue_purge_if_due(store: Store) -> None:
+    with store.database.read() as transaction:
+        if not _is_purge_due(transaction):
+            return
+    with store.database.write() as transaction:
+        if _is_purge_due(transaction):
+            jobs.add(transaction, {}, automatic=True, kind="purge")
+
+
+def settings_in_force(transaction: Transaction) -> dict[str, Any]:
     """While a rollback holds, its model is only ever replaced by one with the same settings."""
     state = transaction.state
-    settings = state.retrain_settings or {}
-    if state.retrain_paused and (active := models.get(transaction, state.active_model)):
-        settings = active.report["settings"]
-    jobs.add(transaction, settings, automatic=True)
+    active = models.get(transaction, state.active_model) if state.retrain_paused else None
+    return active.report["settings"] if active else state.retrain_settings or {}
+
+
+def queue_retrain(transaction: Transaction) -> None:
+    jobs.add(transaction, settings_in_force(transaction), automatic=True)
     # Also marked here, so that a job which is cancelled while it waits is not queued again at once.
-    mark_attempt(state)
+    mark_attempt(transaction.state)
 
 
 def mark_attempt(state: State) -> None:
@@ -54,6 +70,18 @@ def _is_due(transaction: Transaction, settings: Settings) -> bool:
     if state.retrain_paused or not settings.auto_retrain:
         return False
     return is_urgent or (changes + state.movie_changes > 0 and waited >= settings.retrain_seconds)
+
+
+def _is_purge_due(transaction: Transaction) -> bool:
+    """Neither a rollback's pause nor `auto_retrain` holds a purge back."""
+    state = transaction.state
+    if state.erased_at is None or state.clock < state.erased_at + PURGE_AFTER_SECONDS:
+        return False
+    return not any(
+        job.finished_at is None or abs(state.now - job.finished_at) < RETRY_PURGE_SECONDS
+        for job in jobs.recent(transaction)
+        if job.kind == "purge" and job.status != "succeeded"
+    )
 
 
 def _changes_needed(feedback: int) -> int:

@@ -2,7 +2,8 @@
 
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from app.engine.data.catalogue import Catalogue
 from app.engine.data.matrix import FeedbackMatrix
@@ -13,9 +14,12 @@ from app.errors import MatineeError, NoRatings, Unavailable
 from app.logs import log
 from app.services.store import Store
 from app.storage import bulk_read, jobs, models, movies, users
+from app.storage.database import Transaction
 from app.storage.jobs import Job
 from app.storage.model_files import text_array
 from app.storage.models import StoredModel
+from app.storage.state import State
+from app.storage.timeline import Diverged
 
 HEARTBEAT_SECONDS = 0.3
 
@@ -28,17 +32,19 @@ class TrainingJob:
     def __init__(self, store: Store, job: Job) -> None:
         self._store, self._job = store, job
         self._progress: tuple[str, float] = ("reading", 0)
+        self._basis: State | None = None  # what the work so far rests on
         self._over = threading.Event()
         self._fields = {"fields": {"job": job.id}}
 
     def run(self) -> None:
-        log.info("Job %d: training.", self._job.id, extra=self._fields)
+        log.info("Job %d: starting a %s.", self._job.id, self._job.kind, extra=self._fields)
         threading.Thread(target=self._keep_lease, daemon=True).start()
         try:
-            model = self._train()
-            while not self._try_to_publish(model):
-                self._report("publishing", 0.99)
-                time.sleep(HEARTBEAT_SECONDS)
+            self._work()
+        except Diverged:
+            again = "Job %d starts again: the database has been restored or failed over."
+            log.warning(again, self._job.id, extra=self._fields)
+            self.give_up()
         except _LeaseLost:
             log.info("Job %d was cancelled or taken over.", self._job.id, extra=self._fields)
         except MatineeError as error:
@@ -58,9 +64,23 @@ class TrainingJob:
             if jobs.holds(transaction, self._job):
                 jobs.release(transaction, self._job)
 
+    def _work(self) -> None:
+        model = self._train()
+        while not self._try_to_publish(model):
+            self._report("publishing", 0.99)
+            time.sleep(HEARTBEAT_SECONDS)
+
+    @contextmanager
+    def _holding(self) -> Iterator[Transaction]:
+        """A write that happens only if the job is still this worker's, on the same timeline."""
+        with self._store.database.write(after=self._basis) as transaction:
+            if not jobs.holds(transaction, self._job):
+                raise _LeaseLost
+            yield transaction
+
     def _train(self) -> StoredModel:
-        with self._store.database.read() as transaction:
-            state = transaction.state
+        with self._store.database.read(after=self._basis) as transaction:
+            state = self._basis = transaction.state
             matrix = FeedbackMatrix.of(bulk_read.whole(transaction))
             if not len(matrix):
                 raise NoRatings("There are no ratings to train on.")
@@ -88,16 +108,17 @@ class TrainingJob:
 
     def _try_to_publish(self, model: StoredModel) -> bool:
         """A finished fit is worth waiting for the database to come back."""
-        with suppress(Unavailable):
+        try:
             self._publish(model)
-            return True
-        return False
+        except Diverged:
+            raise
+        except Unavailable:
+            return False
+        return True
 
     def _publish(self, model: StoredModel) -> None:
         job, rejection = self._job, model.report["rejection"]
-        with self._store.database.write() as transaction:
-            if not jobs.holds(transaction, job):
-                raise _LeaseLost
+        with self._holding() as transaction:
             models.add(transaction, model)
             if rejection:
                 error = f"{rejection} To serve it anyway: POST /models/{model.id}/activate"
