@@ -52,6 +52,10 @@ class Settings(BaseSettings):
         15, ge=1, description="How long a worker may be silent before its job is taken over."
     )
 
+    stall_seconds: float = Field(
+        30, gt=0, description="How long an upload or an export may stand still before it is ended."
+    )
+
     log_format: Literal["text", "json"] | None = Field(
         None, description="Unset, it is text on a terminal and JSON elsewhere."
     )

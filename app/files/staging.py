@@ -18,6 +18,7 @@ from app.files.ids import read_ids
 from app.files.options import ReadOptions
 from app.files.prefetch import prefetched
 from app.files.reading import SAMPLE_ROWS, Reading
+from app.files.scratch import full_folder_explained
 from app.files.spool import ROW, Spool
 from app.files.table import Chunk, Fault, valid_rows
 from app.files.times import TimeReader
@@ -90,7 +91,7 @@ def stage(
 
     `on_progress` is told the share of the file that has been read, from 0 to 1.
     """
-    with TemporaryFile(prefix="matinee-") as file:
+    with full_folder_explained(), TemporaryFile(prefix="matinee-") as file:
         spool, lowest, highest, left_out = Spool(file), np.inf, -np.inf, 0
         with open_table(path, table, options) as (chunks, reading), ExitStack() as stack:
             time_reader = TimeReader(chunks, options, reading)

@@ -1,6 +1,6 @@
 """Ratings, events, movies and lists as a stream of bytes, a page at a time."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
@@ -10,9 +10,11 @@ from app.errors import NoModel
 from app.files.writing import EVENTS, MOVIES, RATINGS, RECOMMENDATIONS, Format, write_table
 from app.records import TYPE_OF_KIND, Kind, Movie, Ratings
 from app.services.float32 import as_float32_list
+from app.services.stalls import closed_on_stall
 from app.services.store import Store
 from app.storage import bulk_read, movies, users
 from app.storage.database import Transaction
+from app.storage.state import State
 
 if TYPE_CHECKING:
     from app.engine.serving.query import TopLists
@@ -21,13 +23,11 @@ ByteStream: TypeAlias = Generator[bytes, None, None]
 
 
 def export_ratings(store: Store, format: Format) -> ByteStream:
-    with store.database.read() as transaction:
-        yield from write_table(_rating_batches(transaction), RATINGS, format)
+    return _of_one_moment(store, _rating_batches, RATINGS, format)
 
 
 def export_events(store: Store, format: Format) -> ByteStream:
-    with store.database.read() as transaction:
-        yield from write_table(_event_batches(transaction), EVENTS, format)
+    return _of_one_moment(store, _event_batches, EVENTS, format)
 
 
 def export_movies(store: Store, format: Format) -> ByteStream:
@@ -45,13 +45,31 @@ def export_recommendations(store: Store, format: Format, n: int) -> ByteStream:
     if snapshot.recommender is None:
         raise NoModel("There is no model yet. Run `matinee train` first.")
     by_key = _movie_batch(list(snapshot.catalogue))
-    batches = (_list_batch(store, lists, by_key) for lists in snapshot.recommender.top_lists(n))
+    batches = (
+        _list_batch(store, snapshot.state, lists, by_key)
+        for lists in snapshot.recommender.top_lists(n)
+    )
     yield from write_table(batches, RECOMMENDATIONS, format)
 
 
-def _list_batch(store: Store, lists: "TopLists", by_key: pa.RecordBatch) -> pa.RecordBatch:
+def _of_one_moment(
+    store: Store,
+    batches: Callable[[Transaction], Iterator[pa.RecordBatch]],
+    schema: pa.Schema,
+    format: Format,
+) -> ByteStream:
+    def chunks() -> ByteStream:
+        with store.database.read() as transaction:
+            yield from write_table(batches(transaction), schema, format)
+
+    return closed_on_stall(chunks(), store.settings.stall_seconds)
+
+
+def _list_batch(
+    store: Store, state: State, lists: "TopLists", by_key: pa.RecordBatch
+) -> pa.RecordBatch:
     keys = lists.user_keys.tolist()
-    with store.database.read() as transaction:
+    with store.database.read(after=state) as transaction:
         user_ids = dict(users.in_range(transaction, keys[0], keys[-1])) if keys else {}
     columns = {
         "user": pa.array(map(user_ids.get, keys), pa.string()),

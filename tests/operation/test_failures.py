@@ -3,12 +3,10 @@
 import os
 import random
 import signal
-import subprocess
 import time
 from contextlib import suppress
 
 import httpx
-import pytest
 
 from app.settings import Settings
 from harness.load import all_ratings, load
@@ -70,17 +68,6 @@ def test_killing_serve_leaves_no_process_behind(launch, tmp_path):
     assert len(server.family()) >= 4
     server.process.kill()
     assert eventually(lambda: not server.family(), 60)
-
-
-@pytest.fixture
-def small_disk(settings):
-    folder = settings.data_dir
-    folder.mkdir()
-    mount = ["mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs", folder]
-    if os.name != "posix" or subprocess.run(mount, capture_output=True).returncode:
-        pytest.skip("a small disk cannot be mounted without root")
-    yield folder
-    subprocess.run(["umount", "--lazy", folder], check=True)
 
 
 def test_a_full_disk_leaves_the_old_model_serving(small_disk, launch, settings):
