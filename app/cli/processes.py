@@ -46,10 +46,11 @@ def run_worker(settings: Settings) -> NoReturn:
     from app.services.store import Store
     from app.services.worker.loop import Worker
 
-    worker = Worker(Store(settings))
-    threading.Thread(target=worker.run, daemon=True).start()
-    stopping.wait()
-    worker.stop()
+    with Store(settings) as store:
+        worker = Worker(store)
+        threading.Thread(target=worker.run, daemon=True).start()
+        stopping.wait()
+        worker.stop()
     exit_at_once()
 
 

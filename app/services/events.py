@@ -99,7 +99,7 @@ def _of_movie(
     # The cursor's own series may have nothing left, and any other may just have been deleted.
     series = series[series >= after.series]
     found: list[StoredEvent] = []
-    with store.database.read() as transaction:
+    with store.database.read(after=snapshot.state) as transaction:
         while len(series) and len(found) < limit:
             found += events.among(transaction, series[:limit].tolist(), after, limit)
             series = series[limit:]

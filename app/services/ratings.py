@@ -51,7 +51,7 @@ def list_ratings(
         snapshot = replica.snapshot
         raters = snapshot.feedback.of_movie(snapshot.movie_key(movie_id)).ratings().pairs()
         pairs = raters[raters > after][: limit + 1].tolist()
-        with store.database.read() as transaction:
+        with store.database.read(after=snapshot.state) as transaction:
             found = ratings.among(transaction, pairs[:limit])
     else:
         with store.database.read() as transaction:

@@ -11,17 +11,17 @@ from app.engine.data.current_feedback import CurrentFeedback
 from app.engine.data.id_index import IdIndex
 from app.engine.data.matrix import FeedbackMatrix
 from app.engine.model import Model
-from app.engine.model_format import from_arrays
 from app.engine.serving.warm_up import warm_up
 from app.errors import DamagedModel, Unavailable
 from app.logs import log
 from app.services.memory import release_free_memory
+from app.services.model_loading import load_model
 from app.services.replica.snapshot import LogPruned, Snapshot
 from app.services.store import Store
 from app.storage import bulk_read, models, movies, users
 from app.storage.database import Transaction
-from app.storage.model_files import metadata_of
 from app.storage.models import StoredModel
+from app.storage.timeline import Diverged
 
 POLL_SECONDS = 0.1
 POLLS_BETWEEN_RELEASES = 50
@@ -43,8 +43,11 @@ class Replica:
 
     @contextmanager
     def write(self) -> Iterator[Transaction]:
-        """A write to the database that is in this process's answers by the time the block ends."""
-        with self._store.database.write() as transaction:
+        """A write to the database that is in this process's answers by the time the block ends.
+
+        Within the block, the keys in `snapshot` are those of the database.
+        """
+        with self._store.database.write(after=self.snapshot.state) as transaction:
             yield transaction
         self.refresh()
 
@@ -58,7 +61,9 @@ class Replica:
         with self._switching:
             try:
                 self.refresh()
-            except LogPruned:
+            except (LogPruned, Diverged) as error:
+                if isinstance(error, Diverged):
+                    log.warning("The database has been restored or failed over. Loading it afresh.")
                 self._swap(self._first_snapshot())
             if not self.snapshot.has_active_model:
                 self._switch()
@@ -99,7 +104,9 @@ class Replica:
     def _switch(self) -> None:
         with self._store.database.read() as transaction:
             stored = models.get(transaction, transaction.state.active_model)
-        if stored is None:
+        if stored is None:  # purged; its copy in memory serves on, if there is anyone left to serve
+            if not transaction.state.feedback:
+                self._swap(self._first_snapshot())
             return
         model = self._load(stored)
         with self._store.database.read() as transaction:
@@ -138,8 +145,7 @@ class Replica:
             if model_id == stored.id and time.monotonic() < when + RETRY_SECONDS:
                 raise error.with_traceback(None)
         try:
-            with self._store.files.open(stored.file, stored.checksum) as arrays:
-                return from_arrays(arrays, metadata_of(arrays)["format_version"])
+            return load_model(self._store.files, stored).model
         except (DamagedModel, Unavailable) as error:
             self._failed = stored.id, time.monotonic(), error
             raise

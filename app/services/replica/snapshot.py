@@ -14,6 +14,7 @@ from app.storage import change_log, movies, users
 from app.storage.database import Transaction
 from app.storage.models import StoredModel
 from app.storage.state import State
+from app.storage.timeline import Diverged
 
 MOVIES_PLACED_AT_ONCE = 100
 
@@ -59,6 +60,8 @@ class Snapshot:
     def caught_up(self, transaction: Transaction) -> Self:
         """With every change that `transaction` sees."""
         old, new = self.state, transaction.state
+        if old.timeline != new.timeline:
+            raise Diverged
         if old.position < new.pruned_position:
             raise LogPruned
         user_index, catalogue, feedback = self.user_index, self.catalogue, self.feedback
