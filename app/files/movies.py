@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from itertools import compress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -24,7 +25,7 @@ from app.files.options import ReadOptions
 from app.files.reading import SAMPLE_ROWS, Reading, quoted
 from app.files.table import Chunk, Fault, invalid_rows, valid_rows
 from app.files.titles import year_in_title
-from app.records import Movie
+from app.records import Mask, Movie
 from app.rules import MAX_GENRE_LENGTH, MAX_GENRES, MAX_TITLE_LENGTH, canonical_movie_id
 
 MAX_MOVIES = 5_000_000
@@ -33,6 +34,9 @@ FIELDS = ("title", "genres", "year", "hidden")
 _WHOLE_YEAR = r"(-?\d{1,4})(?:[.,]00?)?"
 _YEAR_IN_DATE = r"(?<!\d)(1\d{3}|20\d\d)(?:[01]\d[0-3]\d)?(?!\d)"
 
+# For each movie, why it cannot be stored beside those that already are, or None.
+FindClashes: TypeAlias = Callable[[list[Movie]], list[str | None]]
+
 
 @dataclass(frozen=True)
 class MovieFile:
@@ -40,17 +44,26 @@ class MovieFile:
     movies: list[Movie]  # each with key 0
     reading: Reading
 
+    @property
+    def columns(self) -> frozenset[str]:
+        """The fields in which a blank clears the stored value. A title with no year clears none."""
+        return self.fields if "year" in self.reading.columns else self.fields - {"year"}
+
 
 class _Wrong(ValueError):
     """What is wrong with a cell, in words that follow 'the title "x"'."""
 
 
-def read_movies(path: Path, options: ReadOptions) -> MovieFile:
+def read_movies(
+    path: Path, options: ReadOptions, find_clashes: FindClashes | None = None
+) -> MovieFile:
     seen: dict[str, tuple[Movie, int]] = {}  # canonical id -> the movie and its line
     with open_table(path, MOVIES, options) as (chunks, reading):
         has_bars = any(_has_bars(chunk) for chunk in chunks())
         for chunk in chunks():
             movies, faults = _movies(chunk, has_bars, reading)
+            if find_clashes and "title" in chunk.columns:
+                faults.append(_clashing(movies, ~invalid_rows(chunk, faults), find_clashes))
             faults.append(_add_new(movies, chunk, faults, seen, reading))
             valid_rows(chunk, faults, reading, options.skip_invalid)
             if len(seen) > MAX_MOVIES:
@@ -112,6 +125,12 @@ def _cells(chunk: Chunk, role: str, reading: Reading) -> list[Any]:
     if role == "title" and reading.format in ("csv", "xlsx"):
         column = pc.if_else(is_empty(as_text(column)), None, unguarded(column))
     return list(column.cast(pa.string()).to_pylist())
+
+
+def _clashing(movies: list[Movie], valid: Mask, find_clashes: FindClashes) -> Fault:
+    causes = np.full(len(movies), None)
+    causes[valid] = find_clashes(list(compress(movies, valid)))
+    return Fault("movie", causes.astype(bool), causes.item)
 
 
 def _add_new(

@@ -29,8 +29,6 @@ class MovieEntries(TypedDict):
 def put_movie(replica: Replica, movie_id: str, change: MovieChange) -> MovieEntry:
     title, fields = change.get("title"), set(change)
     year = change.get("year", year_in_title(title) if title else None)
-    if year is not None:
-        fields.add("year")
     genres, hidden = tuple(change.get("genres", ())), change.get("hidden", False)
     with replica.write() as transaction:
         (movie,) = movies.put(

@@ -15,7 +15,7 @@ from app.files.movies import read_movies
 from app.files.options import EventOptions, ReadOptions
 from app.files.ratings import stage_ratings
 from app.files.staging import StagedFeedback
-from app.records import TYPE_OF_KIND, Feedback, Ints, Mask, OnProgress
+from app.records import TYPE_OF_KIND, Feedback, Ints, Mask, Movie, OnProgress
 from app.rules import NO_TIMESTAMP, Scale
 from app.services.store import Store
 from app.services.summaries import EventsSummary, MoviesSummary, RatingsSummary
@@ -88,14 +88,18 @@ def import_movies(
     dry_run: bool = False,
     on_progress: OnProgress = lambda stage, done: None,
 ) -> MoviesSummary:
-    file = read_movies(path, options)
+    def find_clashes(given: list[Movie]) -> list[str | None]:
+        with store.database.read() as transaction:
+            return movies.clashes(transaction, given)
+
+    file = read_movies(path, options, find_clashes)
     rows = len(file.movies)
     if not dry_run:
         with _retraining_held(store, on_progress, writes=True) as report, _interruption_explained():
             for start in range(0, rows, MOVIES_PER_TRANSACTION):
                 part = file.movies[start : start + MOVIES_PER_TRANSACTION]
                 with store.bulk_write() as transaction:
-                    movies.put(transaction, part, file.fields)
+                    movies.put(transaction, part, file.columns)
                 report("storing", (start + len(part)) / rows)
     return MoviesSummary(
         rows=rows,

@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Sequence
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 from sqlalchemy import Executable, bindparam, delete, select
 
+from app.errors import Conflict
 from app.records import Movie
 from app.rules import canonical_movie_id
 from app.storage.database import Transaction
@@ -16,6 +17,33 @@ from app.storage.schema import movies
 _ROWS_AT_ONCE = 1_000  # psycopg holds the GIL while it makes a whole result into rows
 _MOVIES = select(*(movies.c[name] for name in Movie._fields))
 _SINCE = _MOVIES.where(movies.c.version > bindparam("version"))
+
+
+class _Stored(NamedTuple):
+    movie: Movie
+    titled_as: str | None = None
+
+    def clash(self, given: Movie) -> str | None:
+        """Another spelling with another title is most likely another movie, from another source."""
+        movie = self.movie
+        if movie.title in (None, given.title) or given.id in (movie.id, self.titled_as):
+            return None
+        return (
+            f'the movie "{given.id}" is the same as the stored "{movie.id}", since leading zeros'
+            f' do not count, but that has the title "{movie.title}". To rename it, spell its id'
+            f' "{movie.id}"'
+        )
+
+    def changed(self, given: Movie, fields: Collection[str]) -> "_Stored":
+        values = {field: getattr(given, field) for field in fields}
+        if given.year is not None:  # as from a title, where the lack of one says nothing
+            values["year"] = given.year
+        movie = self.movie._replace(**values)
+        if movie.title == self.movie.title or given.id == movie.id:
+            return _Stored(movie, self.titled_as)
+        if clash := self.clash(given):
+            raise Conflict(f"Cannot change the title: {clash}.")
+        return _Stored(movie, given.id)
 
 
 def changed_since(transaction: Transaction, version: int) -> list[Movie]:
@@ -32,7 +60,18 @@ def all_ids(transaction: Transaction) -> Sequence[str]:
 
 def find(transaction: Transaction, movie_id: str) -> Movie | None:
     canonical_id = canonical_movie_id(movie_id)
-    return _stored(transaction, [canonical_id]).get(canonical_id)
+    stored = _stored(transaction, [canonical_id]).get(canonical_id)
+    return stored.movie if stored else None
+
+
+def clashes(transaction: Transaction, given: Sequence[Movie]) -> list[str | None]:
+    """For each of these titled movies, why `put` would refuse it, or None."""
+    canonical_ids = [canonical_movie_id(movie.id) for movie in given]
+    stored = _stored(transaction, set(canonical_ids))
+    return [
+        stored[name].clash(movie) if name in stored else None
+        for name, movie in zip(canonical_ids, given, strict=True)
+    ]
 
 
 def keys_of(transaction: Transaction, movie_ids: Sequence[str]) -> list[int]:
@@ -42,7 +81,7 @@ def keys_of(transaction: Transaction, movie_ids: Sequence[str]) -> list[int]:
 
 
 def put(transaction: Transaction, given: Sequence[Movie], fields: Collection[str]) -> list[Movie]:
-    """Add movies, or change only `fields` of those that exist. Returns them as now stored."""
+    """Add movies, or change only `fields` and any year given. Returns them as now stored."""
     state = transaction.state
     canonical_ids = [canonical_movie_id(movie.id) for movie in given]
     before = _stored(transaction, set(canonical_ids))
@@ -50,40 +89,40 @@ def put(transaction: Transaction, given: Sequence[Movie], fields: Collection[str
     for canonical_id, movie in zip(canonical_ids, given, strict=True):
         if canonical_id not in after:
             state.last_movie_key += 1
-            after[canonical_id] = Movie(state.last_movie_key, movie.id)
+            after[canonical_id] = _Stored(Movie(state.last_movie_key, movie.id))
         if fields:
-            values = {field: getattr(movie, field) for field in fields}
-            after[canonical_id] = after[canonical_id]._replace(**values)
+            after[canonical_id] = after[canonical_id].changed(movie, fields)
 
-    changed = {name: movie for name, movie in after.items() if movie != before.get(name)}
+    changed = {name: stored for name, stored in after.items() if stored != before.get(name)}
     if replaced := [name for name in changed if name in before]:
         statement = delete(movies).where(transaction.dialect.among(movies.c.canonical_id))
         transaction.execute(statement, transaction.listing(replaced))
     if changed:
-        rows = [_row(name, movie, state.version) for name, movie in changed.items()]
+        rows = [_row(name, stored, state.version) for name, stored in changed.items()]
         transaction.insert(movies, *map(list, zip(*rows, strict=True)))
         state.movies_version = state.version
         state.movie_changes += sum(
-            _teaches_more(movie, before.get(name)) for name, movie in changed.items()
+            _teaches_more(stored.movie, before.get(name)) for name, stored in changed.items()
         )
-    return [after[canonical_id] for canonical_id in canonical_ids]
+    return [after[canonical_id].movie for canonical_id in canonical_ids]
 
 
-def _teaches_more(movie: Movie, before: Movie | None) -> bool:
+def _teaches_more(movie: Movie, stored: _Stored | None) -> bool:
     """Whether a retrain would learn from this change. Titles and hiding play no part in one."""
-    before = before or Movie(movie.key, movie.id)
+    before = stored.movie if stored else Movie(movie.key, movie.id)
     return movie._replace(title=before.title, hidden=before.hidden) != before
 
 
-def _stored(transaction: Transaction, canonical_ids: Collection[str]) -> dict[str, Movie]:
+def _stored(transaction: Transaction, canonical_ids: Collection[str]) -> dict[str, _Stored]:
     statement = _by_ids(transaction.dialect)
     rows = transaction.execute(statement, transaction.listing(list(canonical_ids)))
-    return {canonical_id: _movie(*columns) for *columns, canonical_id in rows.all()}
+    return {name: _Stored(_movie(*columns), titled_as) for *columns, titled_as, name in rows.all()}
 
 
 @cache
 def _by_ids(dialect: Dialect) -> Executable:
-    return _MOVIES.add_columns(movies.c.canonical_id).where(dialect.among(movies.c.canonical_id))
+    statement = _MOVIES.add_columns(movies.c.titled_as, movies.c.canonical_id)
+    return statement.where(dialect.among(movies.c.canonical_id))
 
 
 def _movie(key: int, id: str, title: str, genres: str, year: int, hidden: bool) -> Movie:
@@ -96,6 +135,7 @@ def _genres(text: str) -> tuple[str, ...]:
     return tuple(orjson.loads(text))
 
 
-def _row(canonical_id: str, movie: Movie, version: int) -> tuple[Any, ...]:
-    genres = orjson.dumps(movie.genres).decode()
-    return movie.key, canonical_id, movie.id, movie.title, genres, movie.year, movie.hidden, version
+def _row(canonical_id: str, stored: _Stored, version: int) -> tuple[Any, ...]:
+    key, id, title, genres, year, hidden = stored.movie
+    listed = orjson.dumps(genres).decode()
+    return key, canonical_id, id, title, listed, year, hidden, version, stored.titled_as

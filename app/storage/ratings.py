@@ -9,7 +9,7 @@ import numpy as np
 from sqlalchemy import Executable, Integer, bindparam, delete, func, literal_column, select
 
 from app.records import Feedback, Ints, Mask, Ratings, unpack_pairs, winners
-from app.rules import NO_TIMESTAMP, Scale
+from app.rules import MAX_SECONDS_AHEAD, NO_TIMESTAMP, Scale
 from app.storage import change_log
 from app.storage.database import Transaction
 from app.storage.dialects import Dialect
@@ -49,6 +49,8 @@ def put(transaction: Transaction, given: Ratings, first_new_user_key: int) -> Ma
     now = int(transaction.state.now)
     pairs = given.pairs()
     old_pairs, old_times = _stored(transaction, pairs[given.user_keys < first_new_user_key])
+    # Only a clock that jumped can have stamped such a time, and it must not outrank real ones.
+    old_times = np.where(old_times > now + MAX_SECONDS_AHEAD, 0, old_times)
     standing = winners(np.append(old_pairs, pairs), np.append(old_times, given.times), now)
     won = standing[standing >= len(old_pairs)] - len(old_pairs)
     replaced = np.delete(old_pairs, standing[standing < len(old_pairs)])

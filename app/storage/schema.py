@@ -14,7 +14,7 @@ from sqlalchemy import (
     false,
 )
 
-REVISION = "0004"
+REVISION = "0005"
 
 # In SQLite, a primary key declared INTEGER is the 64-bit row id itself, with no second index.
 _RowId = BigInteger().with_variant(Integer(), "sqlite")
@@ -74,6 +74,7 @@ movies = Table(
     Column("year", Integer),
     Column("hidden", Boolean, nullable=False),
     Column("version", BigInteger, nullable=False, index=True),
+    Column("titled_as", Text),  # the id as it was spelt when the title was given, if not as `id`
 )
 
 # `pair` is user key × 2³² + movie key. With this as its only index, a sorted import only appends.

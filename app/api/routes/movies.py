@@ -11,7 +11,7 @@ from app.api.dependencies import RuntimeDep, compute
 from app.api.examples import MOVIE, NEW_MOVIE
 from app.api.problems import documented
 from app.api.strict_route import StrictRoute
-from app.errors import Unavailable, UnknownMovie
+from app.errors import Conflict, Unavailable, UnknownMovie
 from app.services import catalogue
 from app.services.catalogue import MovieEntries, MovieEntry
 from app.services.schemas import MAX_LIST, MovieChange, TextId
@@ -44,7 +44,7 @@ async def get_movie(
 _EXAMPLE = {"title": "Dune (2021)", "genres": ["Adventure", "Sci-Fi"]}
 
 
-@router.put("/movies/{id:text}", responses=documented(Unavailable))
+@router.put("/movies/{id:text}", responses=documented(Conflict, Unavailable))
 def put_movie(
     id: Annotated[TextId, Path(examples=[NEW_MOVIE])],
     body: Annotated[MovieChange, Body(examples=[_EXAMPLE])],
