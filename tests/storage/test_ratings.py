@@ -100,5 +100,5 @@ def test_a_movie_keeps_its_first_spelling_and_the_fields_not_given(store):
         assert movies.keys_of(transaction, ["7", "x7", "0007"]) == [0, 1, 0]
         assert movies.changed_since(transaction, version) == [Movie(1, "x7")]
         assert movies.find(transaction, "7") == first
-        movies.put(transaction, [Movie(0, "7", "Dr. No")], ["title"])
+        movies.put(transaction, [Movie(0, "007", "Dr. No")], ["title"])
         assert movies.find(transaction, "07") == first._replace(title="Dr. No")

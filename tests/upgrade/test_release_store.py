@@ -7,6 +7,9 @@ from pathlib import Path
 import psycopg
 import pytest
 
+from app.services.store import Store
+from app.services.worker import schedule
+from app.services.worker.loop import Worker
 from app.settings import Settings
 from harness.servers import Api
 from tests.upgrade.make_store import predictions
@@ -90,3 +93,14 @@ def test_it_takes_new_ratings_and_trains_again(upgraded, recorded):
     assert upgraded.retrain(factors=2, epochs=20)["model"] == 3
     assert upgraded.read("/predict", user="leaver", movie="debut")["source"] == "model"
     assert upgraded.read("/stats")["ratings"] == recorded["stats"]["ratings"] + 2
+
+
+@pytest.mark.parametrize("auto_retrain", [True, False])
+def test_without_its_pause_it_retrains_into_the_current_format_once(upgraded, auto_retrain):
+    with upgraded.store.database.write() as transaction:
+        transaction.state.retrain_paused = False
+        schedule.mark_attempt(transaction.state)  # so that no change is reason enough
+    with Store(upgraded.store.settings.model_copy(update={"auto_retrain": auto_retrain})) as store:
+        for _ in range(2):
+            Worker(store).step()
+    assert len(upgraded.read("/jobs")["items"]) == 2 + auto_retrain

@@ -1,5 +1,6 @@
 """The database's time of day jumps by two months, either way, and comes back."""
 
+import time
 from contextlib import contextmanager
 
 import pytest
@@ -78,3 +79,10 @@ def test_the_hold_of_an_import_that_died_during_the_jump_lapses(api, later, jump
     assert api.store.database.state().imports
     pass_minutes(later, 1)
     assert [job["status"] for job in api.read("/jobs")["items"]] == ["succeeded"]
+
+
+def test_a_rating_stamped_during_the_jump_does_not_outrank_later_ones(api, later, tmp_path):
+    (tmp_path / "one.csv").write_text("user,movie,rating\nada,m1,1\n")
+    with later(60 * DAY) as store:
+        import_ratings(store, tmp_path / "one.csv", ReadOptions())
+    assert api.rate(("ada", "m1", 5, int(time.time())))["stored"] == 1
