@@ -2,6 +2,8 @@
 
 import atexit
 import gc
+import math
+import os
 import sys
 
 import click
@@ -20,6 +22,20 @@ from app.errors import MatineeError
 @click.version_option(package_name="matinee")
 def matinee() -> None:
     """Recommendations from star ratings. Try `matinee serve --demo`."""
+    _keep_to_cpu_quota()
+
+
+def _keep_to_cpu_quota() -> None:
+    """Libraries start a thread for each of the machine's cores, however few a container may use.
+
+    They read these variables as they load, and child processes inherit them. BLAS and Arrow follow
+    OpenMP's.
+    """
+    import proclimits
+
+    if cores := proclimits.get_cpu_limit():
+        for name in "NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "TF_NUM_INTRAOP_THREADS":
+            os.environ.setdefault(name, str(math.ceil(cores)))
 
 
 def main() -> None:

@@ -1,13 +1,12 @@
 """One `fit` for every trainer, with the checks and options that they all share."""
 
-import os
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import proclimits
 
 from app.engine.data.matrix import RatingMatrix
 from app.engine.rating.factors import Factors
@@ -106,7 +105,7 @@ def _check_memory(matrix: RatingMatrix, settings: TrainSettings) -> None:
     factors = settings.factors or _USUAL_FACTORS
     rows = matrix.users + matrix.movies + batch
     needed, limit = 4 * rows * factors * TRAINERS[settings.chosen_trainer].copies, _memory_limit()
-    if needed > limit:
+    if limit and needed > limit:
         raise TrainingFailed(
             f"{factors} factors for {matrix.users:,} users and {matrix.movies:,} movies need about "
             f"{needed / 1e9:.1f} GB, and there is {limit / 1e9:.1f} GB of memory. "
@@ -114,13 +113,10 @@ def _check_memory(matrix: RatingMatrix, settings: TrainSettings) -> None:
         )
 
 
-def _memory_limit() -> int:
-    """The machine's memory in bytes, or the container's if that is less."""
-    machine = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    try:
-        return min(machine, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    except (OSError, ValueError):
-        return machine
+def _memory_limit() -> int | None:
+    """In bytes: the tightest limit on this process, or else the machine's memory."""
+    budget = proclimits.get_memory_budget()
+    return budget.limit if budget else proclimits.get_machine_memory_bytes()
 
 
 def _is_finite(factors: Factors) -> bool:

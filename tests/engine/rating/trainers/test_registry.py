@@ -1,4 +1,5 @@
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -21,7 +22,7 @@ def test_a_missing_tensorflow_says_how_to_install_it(monkeypatch):
 
 
 def test_factors_that_cannot_fit_in_memory_are_refused_at_once(monkeypatch):
-    monkeypatch.setattr("app.engine.rating.trainers.registry._memory_limit", lambda: 1_000_000)
+    monkeypatch.setattr("proclimits.get_memory_budget", lambda: SimpleNamespace(limit=1_000_000))
     with pytest.raises(TrainingFailed, match=r"512 factors for 200 users .* fewer factors"):
         registry.fit(RatingMatrix.of(planted()), None, TrainSettings(factors=512))
 

@@ -19,8 +19,14 @@ from app.engine.rating.trainers.units import Units
 # TensorFlow reads these as it loads. Without them it fills the terminal with notes on hardware.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+# Adam comes from Keras, which a user's keras.json may point at another back end or precision.
+os.environ["KERAS_BACKEND"] = "tensorflow"
 
 import tensorflow as tf
+
+tf.keras.config.set_floatx("float32")
+# A GPU would otherwise add up gradients in any order, and a seed would not fix the result.
+tf.config.experimental.enable_op_determinism()
 
 # Adam touches every row in each step, so batches grow with the data to keep the steps few.
 STEPS_PER_EPOCH = 8
