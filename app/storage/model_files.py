@@ -130,7 +130,8 @@ class ModelFiles:
         except Exception as error:  # each of fsspec's back ends has errors of its own
             if name and isinstance(error, FileNotFoundError):
                 raise DamagedModel(
-                    f"The model file {name} is missing from {self.location}."
+                    f"The model file {name} is missing from {self.location}. Either it is lost, or"
+                    " the worker that wrote it has another MATINEE_MODEL_STORE."
                 ) from error
             raise Unavailable(f"The model store is unavailable: {error}") from error
 
