@@ -23,8 +23,8 @@ from app.api.strict_route import StrictRoute, query_reader, whole_body
 class FastRoute(StrictRoute):
     """A route that the middleware serves through `shortcut`.
 
-    It has a fixed path and an `async` endpoint that takes only `query`, `body`, `runtime` and
-    `request`. It can declare a role, but no other dependency.
+    It has a fixed path and an `async` endpoint that takes only `query` (a model), `body`, `runtime`
+    and `request`. It can declare a role, but no other dependency.
     """
 
 
@@ -63,7 +63,8 @@ def _parser(parameter: inspect.Parameter) -> Callable[[Request], Awaitable[Any]]
                 return request
         case "query":
             model = get_args(parameter.annotation)[0]
-            read, validate = query_reader(model), model.__pydantic_validator__.validate_python
+            read = query_reader(model.model_fields)
+            validate = model.__pydantic_validator__.validate_python
 
             async def parse(request: Request) -> Any:
                 return _checked(validate, read(request.scope["query_string"]), "query")

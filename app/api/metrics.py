@@ -1,4 +1,4 @@
-"""Prometheus metrics. Counts add up over the processes of one `serve`; the rest is the store's."""
+"""Prometheus metrics: counters, summed over `serve`'s processes, and the store's gauges."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -51,19 +51,15 @@ class Metrics:
         return generate_latest(counts) + generate_latest(_StoreGauges(runtime))
 
 
-def metrics_of(request: Request) -> Metrics:
-    metrics: Metrics = request.scope["state"]["metrics"]
-    return metrics
-
-
 def counted(request: Request, answer: Callable[..., Answer], *arguments: Any) -> Answer:
     """Call `answer`, and count its source or its cold start."""
+    metrics: Metrics = request.scope["state"]["metrics"]
     try:
         result = answer(*arguments)
     except (UnknownUser, UnknownMovie) as cold:
-        metrics_of(request).count_answers(cold.code)
+        metrics.count_answers(cold.code)
         raise
-    metrics_of(request).count_answers(result["source"])
+    metrics.count_answers(result["source"])
     return result
 
 

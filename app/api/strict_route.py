@@ -7,6 +7,7 @@ from urllib.parse import parse_qsl, unquote
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
 from pydantic import BaseModel
+from pydantic.fields import FieldInfo
 from pydantic_core import from_json
 from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.datastructures import MutableHeaders
@@ -29,14 +30,17 @@ register_url_convertor("text", _AnyText())
 
 
 class StrictRoute(APIRoute):
-    """Declare its query as one model, `Annotated[Model, Query()]`, with `extra="forbid"`."""
-
     max_body_bytes = MAX_BODY_BYTES
+    refuses_unknown_parameters = True
 
     def get_route_handler(self) -> Handler:
         handle = super().get_route_handler()
-        models: list[Any] = [field.field_info.annotation for field in self.dependant.query_params]
-        query_readers = [query_reader(model) for model in models]
+        fields: dict[str, FieldInfo] = {}
+        for each in self.dependant.query_params:  # a plain parameter, or a model of several
+            fields |= getattr(
+                each.field_info.annotation, "model_fields", {each.alias: each.field_info}
+            )
+        read_query = query_reader(fields, self.refuses_unknown_parameters)
 
         async def check_and_handle(request: Request) -> Response:
             for name in request.path_params:
@@ -44,7 +48,7 @@ class StrictRoute(APIRoute):
                     unquote(request.scope["raw_path"], errors="strict")
                 except UnicodeError:
                     raise InvalidRequest(f"{name}: not valid UTF-8") from None
-            for read_query in query_readers:
+            if fields:
                 read_query(request.scope["query_string"])
             return await handle(await self._with_checked_body(request))
 
@@ -69,16 +73,17 @@ class StrictRoute(APIRoute):
         return Request(request.scope, receive)
 
 
-def query_reader(model: type[BaseModel]) -> Callable[[bytes], dict[str, Any]]:
-    """A function from a query string to the model's input. It refuses unknown or repeated names."""
-    names, is_closed = model.model_fields, model.model_config.get("extra") == "forbid"
-    lists = {name for name, field in names.items() if get_origin(field.annotation) is list}
+def query_reader(
+    fields: dict[str, FieldInfo], is_closed: bool = True
+) -> Callable[[bytes], dict[str, Any]]:
+    """A function from a query string to its values, which refuses unknown or repeated names."""
+    lists = {name for name, field in fields.items() if get_origin(field.annotation) is list}
 
     def read(query: bytes) -> dict[str, Any]:
         values: dict[str, Any] = {}
         for name, value in _query_pairs(query):
-            if is_closed and name not in names:
-                takes = ", ".join(names)
+            if is_closed and name not in fields:
+                takes = ", ".join(fields)
                 raise InvalidRequest(f"{name[:64]}: not a parameter here; this call takes {takes}")
             if name in lists:
                 values.setdefault(name, []).append(value)

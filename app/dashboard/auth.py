@@ -2,8 +2,8 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Query, Response
-from pydantic import BaseModel, field_validator
+from fastapi import APIRouter, Form, Response
+from pydantic import AfterValidator
 
 from app.api.auth import Keys, Role
 from app.dashboard.context import Page, PageDep
@@ -14,17 +14,8 @@ from app.errors import Unauthorized
 router = APIRouter(route_class=PageRoute)
 
 
-class Destination(BaseModel):
-    next: str = "/"
-
-    @field_validator("next")
-    @classmethod
-    def _stays_on_the_dashboard(cls, path: str) -> str:
-        return path if path.startswith("/ui/") else "/"
-
-
-class SignIn(Destination):
-    key: str = ""
+# Where to go after signing in. It cannot lead away from the dashboard.
+Destination = Annotated[str, AfterValidator(lambda path: path if path.startswith("/ui/") else "/")]
 
 
 async def signed_in(page: PageDep) -> None:
@@ -34,18 +25,20 @@ async def signed_in(page: PageDep) -> None:
 
 
 @router.get("/ui/sign-in")
-def ask_for_key(page: PageDep, query: Annotated[Destination, Query()]) -> Response:
+def ask_for_key(page: PageDep, next: Destination = "/") -> Response:
     if page.is_admin:
-        return page.redirect(query.next)
-    return page.render("sign_in", next=query.next, refused=False)
+        return page.redirect(next)
+    return page.render("sign_in", next=next, refused=False)
 
 
 @router.post("/ui/sign-in")
-def sign_in(page: PageDep, form: Annotated[SignIn, Form()]) -> Response:
-    key = form.key.strip()
+def sign_in(
+    page: PageDep, key: Annotated[str, Form()] = "", next: Annotated[Destination, Form()] = "/"
+) -> Response:
+    key = key.strip()
     if Keys(page.settings).role_of(key.encode()) is not Role.ADMIN:
-        return page.render("sign_in", 403, next=form.next, refused=True)
-    return _with_cookie(page, form.next, page.sessions.begin(key), SESSION_SECONDS)
+        return page.render("sign_in", 403, next=next, refused=True)
+    return _with_cookie(page, next, page.sessions.begin(key), SESSION_SECONDS)
 
 
 @router.post("/ui/sign-out")

@@ -66,8 +66,4 @@ class Page:
         return RedirectResponse(self.url(path, **query), 303)
 
 
-async def _page(request: Request) -> Page:
-    return Page(request)
-
-
-PageDep = Annotated[Page, Depends(_page)]
+PageDep = Annotated[Page, Depends()]

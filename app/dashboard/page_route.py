@@ -27,6 +27,7 @@ _HEADERS = {
 
 class PageRoute(StrictRoute):
     max_body_bytes = 2**17
+    refuses_unknown_parameters = False
 
     def get_route_handler(self) -> Handler:
         handle = super().get_route_handler()

@@ -1,6 +1,5 @@
 """Numbers and times as people read them. These are the templates' filters."""
 
-from collections.abc import Callable
 from datetime import UTC, datetime
 
 from app.wording import count
@@ -37,5 +36,4 @@ def day(epoch_seconds: float) -> str:
     return f"{datetime.fromtimestamp(epoch_seconds, UTC):%Y-%m-%d}"
 
 
-_ALL: list[Callable[..., str]] = [count, percent, fixed, stars, duration, moment, day]
-FILTERS = {function.__name__: function for function in _ALL}
+FILTERS = {each.__name__: each for each in (count, percent, fixed, stars, duration, moment, day)}

@@ -18,7 +18,7 @@ from app.services import events
 from app.services.events import EventPage, EventReceipt
 from app.services.schemas import MAX_LIST, EventCursor, NewEvent, TextId
 
-router = APIRouter(tags=["Events"], route_class=StrictRoute)
+router = APIRouter(tags=["Events"], route_class=StrictRoute, dependencies=[APPLICATION])
 fast_router = APIRouter(route_class=FastRoute)
 router.include_router(fast_router)
 
@@ -43,12 +43,7 @@ class UsersEvents(BaseModel, extra="forbid"):
     type: EventType | None = None
 
 
-@fast_router.post(
-    "/events",
-    dependencies=[APPLICATION],
-    responses=documented(Overloaded, Unavailable),
-    status_code=201,
-)
+@fast_router.post("/events", responses=documented(Overloaded, Unavailable), status_code=201)
 async def add_events(body: NewEvents, runtime: RuntimeDep) -> EventReceipt:
     """Store one event, or an array of them.
 
@@ -59,7 +54,7 @@ async def add_events(body: NewEvents, runtime: RuntimeDep) -> EventReceipt:
     return {"stored": receipt["stored"], "repeated": receipt["superseded"]}
 
 
-@router.get("/events", dependencies=[APPLICATION], responses=documented(Unavailable))
+@router.get("/events", responses=documented(Unavailable))
 def list_events(
     query: Annotated[EventsQuery, Query()], runtime: ReaderDep, request: Request
 ) -> EventPage:
@@ -74,11 +69,7 @@ def list_events(
 
 
 @router.delete(
-    "/events",
-    dependencies=[APPLICATION],
-    responses=documented(Unavailable),
-    status_code=204,
-    response_class=Response,
+    "/events", responses=documented(Unavailable), status_code=204, response_class=Response
 )
 def delete_events(query: Annotated[UsersEvents, Query()], runtime: RuntimeDep) -> None:
     """Delete a user's events: all of them, or those of one movie or type."""

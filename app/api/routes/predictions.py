@@ -13,7 +13,7 @@ from app.api.auth import APPLICATION
 from app.api.dependencies import RuntimeDep
 from app.api.examples import MOVIE, USER
 from app.api.fast_route import FastRoute
-from app.api.metrics import counted, metrics_of
+from app.api.metrics import counted
 from app.api.problems import documented
 from app.api.strict_route import merged_options, whole_body
 from app.errors import NoModel, UnknownMovie, UnknownUser
@@ -21,7 +21,9 @@ from app.services import predictions
 from app.services.predictions import Prediction, Predictions
 from app.services.schemas import Fallback, TextId
 
-router = APIRouter(tags=["Predictions and lists"], route_class=FastRoute)
+router = APIRouter(
+    tags=["Predictions and lists"], route_class=FastRoute, dependencies=[APPLICATION]
+)
 
 _PAIRS_AT_ONCE = 1_000
 
@@ -36,9 +38,7 @@ class FallbackQuery(BaseModel, extra="forbid"):
     fallback: Fallback = False
 
 
-@router.get(
-    "/predict", dependencies=[APPLICATION], responses=documented(UnknownUser, UnknownMovie, NoModel)
-)
+@router.get("/predict", responses=documented(UnknownUser, UnknownMovie, NoModel))
 async def predict(
     query: Annotated[PredictQuery, Query()], runtime: RuntimeDep, request: Request
 ) -> Prediction:
@@ -49,7 +49,6 @@ async def predict(
 
 @router.post(
     "/predict",
-    dependencies=[APPLICATION],
     responses=documented(NoModel),
     response_model=Predictions,
     openapi_extra={"requestBody": pairs.request_body()},
@@ -74,5 +73,5 @@ async def predict_many(
             # Other requests get their turn. In a thread, this work would fight them for the GIL.
             await asyncio.sleep(0)
     for outcome, count in outcomes.items():
-        metrics_of(request).count_answers(outcome, count)
+        request.state.metrics.count_answers(outcome, count)
     return Response(b'{"items":[%b]}' % b",".join(parts), media_type="application/json")

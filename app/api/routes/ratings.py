@@ -16,7 +16,7 @@ from app.services import ratings
 from app.services.ratings import RatingPage, Receipt
 from app.services.schemas import MAX_BATCH, MAX_LIST, Cursor, NewRating, TextId
 
-router = APIRouter(tags=["Ratings"], route_class=StrictRoute)
+router = APIRouter(tags=["Ratings"], route_class=StrictRoute, dependencies=[APPLICATION])
 fast_router = APIRouter(route_class=FastRoute)
 router.include_router(fast_router)
 
@@ -47,12 +47,7 @@ class OneRating(BaseModel, extra="forbid"):
     movie: TextId = Field(examples=[TOY_STORY])
 
 
-@fast_router.post(
-    "/ratings",
-    dependencies=[APPLICATION],
-    responses=documented(Overloaded, Unavailable),
-    status_code=201,
-)
+@fast_router.post("/ratings", responses=documented(Overloaded, Unavailable), status_code=201)
 async def add_ratings(body: NewRatings, runtime: RuntimeDep) -> Receipt:
     """Store one rating, or an array of them.
 
@@ -61,7 +56,7 @@ async def add_ratings(body: NewRatings, runtime: RuntimeDep) -> Receipt:
     return await runtime.writer.submit(body if isinstance(body, list) else [body])
 
 
-@router.get("/ratings", dependencies=[APPLICATION], responses=documented(Unavailable))
+@router.get("/ratings", responses=documented(Unavailable))
 def list_ratings(
     query: Annotated[RatingsQuery, Query()], runtime: ReaderDep, request: Request
 ) -> RatingPage:
@@ -76,11 +71,7 @@ def list_ratings(
 
 
 @router.delete(
-    "/ratings",
-    dependencies=[APPLICATION],
-    responses=documented(Unavailable),
-    status_code=204,
-    response_class=Response,
+    "/ratings", responses=documented(Unavailable), status_code=204, response_class=Response
 )
 def delete_rating(query: Annotated[OneRating, Query()], runtime: RuntimeDep) -> None:
     """Delete one rating, if it is there."""

@@ -20,7 +20,9 @@ from app.services.recommendations import Filters, ListOptions, MovieList, Recomm
 from app.services.replica.snapshot import Snapshot
 from app.services.schemas import MAX_BATCH, Fallback, Id, TextId, VisitorRating
 
-router = APIRouter(tags=["Predictions and lists"], route_class=StrictRoute)
+router = APIRouter(
+    tags=["Predictions and lists"], route_class=StrictRoute, dependencies=[APPLICATION]
+)
 fast_router = APIRouter(route_class=FastRoute)
 router.include_router(fast_router)
 
@@ -56,14 +58,12 @@ class PopularQuery(Filters):
     )
 
 
-@fast_router.get(
-    "/recommend", dependencies=[APPLICATION], responses=documented(UnknownUser, NoModel)
-)
+@fast_router.get("/recommend", responses=documented(UnknownUser, NoModel))
 async def recommend(
     query: Annotated[RecommendQuery, Query()], runtime: RuntimeDep, request: Request
 ) -> Recommendations:
     """List the movies that a user is most likely to watch and like."""
-    return await _for_user(request, runtime.replica.snapshot, query.user, query)
+    return await _personal_list(request, runtime.replica.snapshot, query.user, query)
 
 
 _VISITOR = {
@@ -81,9 +81,7 @@ _EXAMPLES = {
 }
 
 
-@fast_router.post(
-    "/recommend", dependencies=[APPLICATION], responses=documented(UnknownUser, NoModel)
-)
+@fast_router.post("/recommend", responses=documented(UnknownUser, NoModel))
 async def recommend_given(
     body: Annotated[RecommendBody, Body(openapi_examples=_EXAMPLES)],
     query: Annotated[ListOptions, Query()],
@@ -94,24 +92,13 @@ async def recommend_given(
 
     The options of `GET /recommend` can be in the query or in the body.
     """
-    snapshot = runtime.replica.snapshot
     in_body = {name: getattr(body, name) for name in body.model_fields_set}
     options = body.model_copy(update=merged_options(query, in_body))
-    if body.user is not None:
-        return await _for_user(request, snapshot, body.user, options, body.candidates)
-    ratings = body.ratings or []
-    make = partial(
-        counted, request, recommendations.for_visitor, snapshot, ratings, options, body.candidates
-    )
-    return await compute(request, make, _is_long(options, len(ratings)))
+    who = body.user or body.ratings or []
+    return await _personal_list(request, runtime.replica.snapshot, who, options, body.candidates)
 
 
-@router.get(
-    "/similar",
-    response_model=MovieList,
-    dependencies=[APPLICATION],
-    responses=documented(UnknownMovie, NoModel),
-)
+@router.get("/similar", response_model=MovieList, responses=documented(UnknownMovie, NoModel))
 async def similar(
     query: Annotated[SimilarQuery, Query()], runtime: RuntimeDep, request: Request
 ) -> Response:
@@ -122,9 +109,7 @@ async def similar(
     return json_response(await compute(request, make))
 
 
-@router.get(
-    "/popular", response_model=MovieList, dependencies=[APPLICATION], responses=documented(NoModel)
-)
+@router.get("/popular", response_model=MovieList, responses=documented(NoModel))
 async def popular(
     query: Annotated[PopularQuery, Query()], runtime: RuntimeDep, request: Request
 ) -> Response:
@@ -133,22 +118,20 @@ async def popular(
     return json_response(await compute(request, make))
 
 
-async def _for_user(
+async def _personal_list(
     request: Request,
     snapshot: Snapshot,
-    user_id: str,
+    who: str | list[VisitorRating],
     options: ListOptions,
     candidates: list[str] | None = None,
 ) -> Recommendations:
-    make = partial(
-        counted, request, recommendations.for_user, snapshot, user_id, options, candidates
-    )
-    ratings = snapshot.feedback.user_count(snapshot.user_key(user_id)) if options.explain else 0
-    return await compute(request, make, _is_long(options, ratings))
-
-
-def _is_long(options: ListOptions, ratings: int) -> bool:
-    """Whether a list would hold up the event loop for more than a few milliseconds."""
-    return (
-        options.offset + options.n > 200 or ratings * (options.n if options.explain else 5) > 10_000
-    )
+    """The list of a user or a visitor: in a thread, if it would take over a few milliseconds."""
+    if isinstance(who, str):
+        make = partial(recommendations.for_user, snapshot, who, options, candidates)
+        ratings = snapshot.feedback.user_count(snapshot.user_key(who)) if options.explain else 0
+    else:
+        make = partial(recommendations.for_visitor, snapshot, who, options, candidates)
+        ratings = len(who)
+    work = ratings * (options.n if options.explain else 5)
+    is_long = options.offset + options.n > 200 or work > 10_000
+    return await compute(request, partial(counted, request, make), is_long)

@@ -7,7 +7,6 @@ from typing_extensions import TypedDict
 
 from app.api.auth import ANYONE
 from app.api.dependencies import ReaderDep, RuntimeDep
-from app.api.metrics import metrics_of
 from app.api.problems import documented
 from app.api.strict_route import StrictRoute
 from app.errors import NoModel, Unavailable
@@ -43,4 +42,4 @@ def get_stats(runtime: ReaderDep) -> stats.Stats:
 @router.get("/metrics", response_class=PlainTextResponse)
 def get_metrics(runtime: ReaderDep, request: Request) -> Response:
     """Give metrics in the Prometheus format."""
-    return Response(metrics_of(request).exposition(runtime), media_type=CONTENT_TYPE_LATEST)
+    return Response(request.state.metrics.exposition(runtime), media_type=CONTENT_TYPE_LATEST)

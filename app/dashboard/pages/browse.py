@@ -3,7 +3,6 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
-from pydantic import BaseModel, Field
 
 from app.dashboard import widgets
 from app.dashboard.context import PageDep
@@ -16,27 +15,14 @@ from app.services.schemas import Cursor, TextId
 
 router = APIRouter(route_class=PageRoute)
 
-Words = Annotated[str, Field(max_length=200)]
+Words = Annotated[str, Query(max_length=200)]
+Offset = Annotated[int, Query(ge=0, lt=2**31)]
 
 _RATINGS_PER_PAGE = 15
 _RATERS = 8
 _EXAMPLE_USERS = 12
 _FOUND_MOVIES = 20
 _PREDICTED_MOVIES = 5
-
-
-class Search(BaseModel):
-    q: Words = ""
-
-
-class UserQuery(Search):
-    id: TextId
-    offset: int = Field(0, ge=0, lt=2**31)
-
-
-class MovieQuery(BaseModel):
-    id: TextId
-    cursor: Cursor | None = None
 
 
 def matching_movies(snapshot: Snapshot, words: str, limit: int) -> list[MovieEntry]:
@@ -54,46 +40,44 @@ def find_user(page: PageDep) -> Response:
 
 
 @router.get("/ui/user")
-def show_user(page: PageDep, query: Annotated[UserQuery, Query()]) -> Response:
-    snapshot, user = page.snapshot, query.id
+def show_user(page: PageDep, id: TextId, q: Words = "", offset: Offset = 0) -> Response:
+    snapshot, user = page.snapshot, id
     count = snapshot.feedback.user_count(snapshot.user_key(user))
     listing, predicted = None, []
     if snapshot.model:
         listing = recommendations.for_user(snapshot, user, ListOptions(explain=True, fallback=True))
-    if snapshot.model and query.q.strip():
-        movies = matching_movies(snapshot, query.q, _PREDICTED_MOVIES)
+    if snapshot.model and q.strip():
+        movies = matching_movies(snapshot, q, _PREDICTED_MOVIES)
         predicted = [predictions.predict(snapshot, user, each["movie"], True) for each in movies]
     return page.render(
         "user",
         user=user,
         count=count,
-        ratings=widgets.best_rated_by(snapshot, user, _RATINGS_PER_PAGE, query.offset),
-        offset=query.offset,
+        ratings=widgets.best_rated_by(snapshot, user, _RATINGS_PER_PAGE, offset),
+        offset=offset,
         per_page=_RATINGS_PER_PAGE,
         listing=listing,
-        q=query.q,
+        q=q,
         predictions=predicted,
     )
 
 
 @router.get("/ui/movies")
-def find_movie(page: PageDep, query: Annotated[Search, Query()]) -> Response:
-    movies = matching_movies(page.snapshot, query.q, _FOUND_MOVIES)
-    return page.render("movies", q=query.q, movies=movies, limit=_FOUND_MOVIES)
+def find_movie(page: PageDep, q: Words = "") -> Response:
+    movies = matching_movies(page.snapshot, q, _FOUND_MOVIES)
+    return page.render("movies", q=q, movies=movies, limit=_FOUND_MOVIES)
 
 
 @router.get("/ui/movie")
-def show_movie(page: PageDep, query: Annotated[MovieQuery, Query()]) -> Response:
+def show_movie(page: PageDep, id: TextId, cursor: Cursor | None = None) -> Response:
     snapshot, replica = page.snapshot, page.runtime.replica
-    movie = catalogue.get_movie(snapshot, query.id)
+    movie = catalogue.get_movie(snapshot, id)
     return page.render(
         "movie",
         movie=movie,
-        spread=widgets.spread_of_movie(snapshot, query.id) if movie["ratings"] else None,
-        ratings=ratings.list_ratings(page.store, replica, None, query.id, _RATERS, query.cursor),
+        spread=widgets.spread_of_movie(snapshot, id) if movie["ratings"] else None,
+        ratings=ratings.list_ratings(page.store, replica, None, id, _RATERS, cursor),
         limit=_RATERS,
-        cursor=query.cursor,
-        listing=recommendations.similar(snapshot, query.id, Filters(), True)
-        if snapshot.model
-        else None,
+        cursor=cursor,
+        listing=recommendations.similar(snapshot, id, Filters(), True) if snapshot.model else None,
     )

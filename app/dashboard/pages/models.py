@@ -2,8 +2,8 @@
 
 from typing import Annotated, NamedTuple, Self
 
-from fastapi import APIRouter, Form, Query, Response
-from pydantic import BaseModel, Field
+from fastapi import APIRouter, Form, Response
+from pydantic import Field
 
 from app.dashboard.context import Page, PageDep
 from app.dashboard.page_route import PageRoute
@@ -34,31 +34,19 @@ class Queue(NamedTuple):
         return "-".join(str(job.id) for job in [*self.jobs[:1], self.current] if job)
 
 
-class ModelsQuery(BaseModel):
-    id: Number | None = None
-
-
-class IdForm(BaseModel):
-    id: Number
-
-
-class ProgressQuery(BaseModel):
-    mark: str = ""
-
-
 class RetrainForm(TrainSettings, strict=False, frozen=True):
     """A form sends every value as text."""
 
 
 @router.get("/ui/models")
-def show_models(page: PageDep, query: Annotated[ModelsQuery, Query()]) -> Response:
+def show_models(page: PageDep, id: Number | None = None) -> Response:
     store = page.store
     queue = Queue.of(store)
     page.catch_up()
     models = training.list_models(store)
     shown = max(models, key=lambda model: (model.active, model.id), default=None)
-    if query.id:
-        shown = training.get_model(store, query.id)
+    if id:
+        shown = training.get_model(store, id)
     losses = shown.losses if shown else []
     return page.render(
         "models",
@@ -71,10 +59,10 @@ def show_models(page: PageDep, query: Annotated[ModelsQuery, Query()]) -> Respon
 
 
 @router.get("/ui/progress")
-def show_progress(page: PageDep, query: Annotated[ProgressQuery, Query()]) -> Response:
+def show_progress(page: PageDep, mark: str = "") -> Response:
     """The progress bar, which the page polls. A 204 tells it to reload as a whole."""
     queue = Queue.of(page.store)
-    if queue.mark != query.mark:
+    if queue.mark != mark:
         return Response(status_code=204)
     return page.render("progress", queue=queue)
 
@@ -86,14 +74,14 @@ def retrain(page: PageDep, form: Annotated[RetrainForm, Form()]) -> Response:
 
 
 @router.post("/ui/cancel")
-def cancel(page: PageDep, form: Annotated[IdForm, Form()]) -> Response:
-    training.cancel_job(page.store, form.id)
+def cancel(page: PageDep, id: Annotated[Number, Form()]) -> Response:
+    training.cancel_job(page.store, id)
     return _back(page)
 
 
 @router.post("/ui/activate")
-def activate(page: PageDep, form: Annotated[IdForm, Form()]) -> Response:
-    training.activate_model(page.store, form.id)
+def activate(page: PageDep, id: Annotated[Number, Form()]) -> Response:
+    training.activate_model(page.store, id)
     return page.redirect("/ui/models")
 
 

@@ -3,7 +3,6 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
-from pydantic import BaseModel, Field
 
 from app.dashboard.context import PageDep
 from app.dashboard.page_route import PageRoute
@@ -20,23 +19,20 @@ MAX_RATED = 50
 _CHOICES = 8
 
 
-class Tryout(BaseModel):
-    q: Words = ""
-    rated: list[str] = Field(default_factory=list, description="RATING:MOVIE, or :MOVIE to undo.")
-
-
 @router.get("/ui/try")
-def try_it(page: PageDep, query: Annotated[Tryout, Query()]) -> Response:
+def try_it(
+    page: PageDep, rated: Annotated[list[str], Query(default_factory=list)], q: Words = ""
+) -> Response:
     snapshot = page.snapshot
     if not snapshot.model:
         return page.render("error", code=NoModel.code, detail="")
-    given = _given(snapshot, query.rated)
+    given = _given(snapshot, rated)
     ratings: list[VisitorRating] = [{"movie": id, "rating": stars} for id, stars in given.items()]
     options = {"explain": True, "fallback": True}
     return page.render(
         "try",
-        q=query.q,
-        choices=matching_movies(snapshot, query.q, _CHOICES),
+        q=q,
+        choices=matching_movies(snapshot, q, _CHOICES),
         given=given,
         rated=[catalogue.get_movie(snapshot, movie_id) for movie_id in given],
         is_full=len(given) == MAX_RATED,
@@ -46,7 +42,7 @@ def try_it(page: PageDep, query: Annotated[Tryout, Query()]) -> Response:
 
 
 def _given(snapshot: Snapshot, entries: list[str]) -> dict[str, float]:
-    """The rating of each known movie. Where a movie has several entries, the last one counts."""
+    """Each entry is RATING:MOVIE, or :MOVIE to undo. The last for a known movie counts."""
     given: dict[str, float] = {}
     for entry in entries:
         stars, _, movie_id = entry.partition(":")
