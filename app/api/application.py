@@ -14,7 +14,7 @@ from app.api.dependencies import COMPUTE_THREADS, DATABASE_READERS
 from app.api.metrics import Metrics
 from app.api.middleware import Gate
 from app.api.openapi import complete_description
-from app.api.problems import answer_errors_as_problems, documented
+from app.api.problems import EXCEPTION_HANDLERS, documented
 from app.api.routes import (
     events,
     files,
@@ -54,6 +54,7 @@ def create_app(settings: Settings) -> FastAPI:
         description=_DESCRIPTION,
         responses=documented(),
         generate_unique_id_function=lambda route: route.name,
+        exception_handlers=EXCEPTION_HANDLERS,
         lifespan=lifespan,
         redoc_url=None,
         redirect_slashes=False,
@@ -63,6 +64,5 @@ def create_app(settings: Settings) -> FastAPI:
     for module in predictions, recommendations, *data, training, status:
         app.include_router(module.router)
     app.add_middleware(Gate, routes=app.routes, settings=settings, metrics=metrics)
-    answer_errors_as_problems(app)
     complete_description(app, settings)
     return app

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 import orjson
-from fastapi import FastAPI, Request, Response
+from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
@@ -104,13 +104,11 @@ def documented(*kinds: type[MatineeError]) -> dict[int | str, dict[str, Any]]:
     return responses
 
 
-def answer_errors_as_problems(app: FastAPI) -> None:
-    """FastAPI would answer these two in its own shape. The middleware answers all others."""
+async def _as_problem(_: Request, error: HTTPException | RequestValidationError) -> Response:
+    return error_response(
+        error if isinstance(error, HTTPException) else invalid_request(error.errors())
+    )
 
-    @app.exception_handler(HTTPException)
-    async def from_starlette(_: Request, error: HTTPException) -> Response:
-        return error_response(error)
 
-    @app.exception_handler(RequestValidationError)
-    async def from_validation(_: Request, error: RequestValidationError) -> Response:
-        return error_response(invalid_request(error.errors()))
+# FastAPI would answer these two in its own shape. The middleware answers all other errors.
+EXCEPTION_HANDLERS = dict.fromkeys([HTTPException, RequestValidationError], _as_problem)

@@ -1,4 +1,4 @@
-"""Titles, genres and hiding."""
+"""Reading, searching and editing the catalogue."""
 
 from typing_extensions import TypedDict
 

@@ -78,7 +78,7 @@ class Store:
 
 
 def _make_private_folder(folder: Path) -> None:
-    """With any parents that are missing, since one of them may be the next data folder."""
+    """Create it and any missing parents with mode 700: the demo's parent is a data folder too."""
     for part in reversed([folder, *folder.parents]):
         if not part.is_dir():
             part.mkdir(mode=0o700, exist_ok=True)

@@ -92,7 +92,7 @@ def get_job(store: Store, job_id: int) -> Job:
 
 
 def cancel_job(store: Store, job_id: int) -> Job:
-    """A job that has already ended stays as it is."""
+    """Cancel a job, unless it has already ended."""
     with store.database.write() as transaction:
         job = _job(transaction, job_id)
         if job.status in jobs.UNFINISHED:
@@ -111,7 +111,7 @@ def get_model(store: Store, model_id: int) -> TrainedModel:
 
 
 def activate_model(store: Store, model_id: int) -> TrainedModel:
-    """Serve this model, and hold off what would replace it: open jobs, and automatic ones."""
+    """Serve this model, cancel unfinished jobs and pause automatic retraining."""
     with store.database.read() as transaction:
         model = _model(transaction, model_id)
     load_model(store.files, model)  # to refuse one that could not be served

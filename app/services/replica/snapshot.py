@@ -58,7 +58,7 @@ class Snapshot:
         )
 
     def caught_up(self, transaction: Transaction) -> Self:
-        """With every change that `transaction` sees."""
+        """A new snapshot that includes every change that `transaction` sees."""
         old, new = self.state, transaction.state
         if old.timeline != new.timeline:
             raise Diverged

@@ -74,7 +74,7 @@ class Worker:
             self._stopping.wait(POLL_SECONDS)
 
     def run_next_job(self) -> bool:
-        """Returns whether there was one."""
+        """Claim a job and run it. Returns whether there was one."""
         if not self._has_job():
             return False
         with self._store.database.write() as transaction:

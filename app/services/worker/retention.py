@@ -36,7 +36,10 @@ def prune_change_log(store: Store, position: int, after: State) -> None:
 
 
 def _expired(stored: list[StoredModel], state: State, settings: Settings) -> list[StoredModel]:
-    """Each status is counted apart, so that rejected models cannot crowd out good ones."""
+    """The idle models that are too old or too many.
+
+    Each status is counted apart, so that rejected models cannot crowd out good ones.
+    """
     oldest = state.clock - settings.keep_days * 86_400
     idle = [model for model in stored if model.id != state.active_model]
     idle.sort(key=lambda model: model.used_at, reverse=True)

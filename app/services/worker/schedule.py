@@ -89,5 +89,5 @@ def _changes_needed(feedback: int) -> int:
 
 
 def _large_share_of(count: int) -> int:
-    """Five in a hundred, but at least a hundred, or else half."""
+    """5% of `count` but at least 100, or half of it if it is below 200."""
     return max(count // 20, min(100, count // 2), 1)

@@ -107,7 +107,7 @@ class TrainingJob:
         )
 
     def _try_to_publish(self, model: StoredModel) -> bool:
-        """A finished fit is worth waiting for the database to come back."""
+        """Returns False if the database is down, so that the caller can try again."""
         try:
             self._publish(model)
         except Diverged:
@@ -135,7 +135,7 @@ class TrainingJob:
             log.info("Job %d: model %d is ready.", job.id, model.id, extra=self._fields)
 
     def _fail(self, reason: str) -> None:
-        """If the database is what failed, the lease runs out and the job is tried again."""
+        """Mark the job as failed. If the database is down, its lease runs out instead."""
         log.error("Job %d failed. %s", self._job.id, reason, extra=self._fields)
         with self._store.database.write() as transaction:
             if jobs.holds(transaction, self._job):
