@@ -96,9 +96,10 @@ def import_movies(
     rows = len(file.movies)
     if not dry_run:
         with _retraining_held(store, on_progress, writes=True) as report, _interruption_explained():
+            began = store.database.state()
             for start in range(0, rows, MOVIES_PER_TRANSACTION):
                 part = file.movies[start : start + MOVIES_PER_TRANSACTION]
-                with store.bulk_write() as transaction:
+                with store.bulk_write(after=began) as transaction:
                     movies.put(transaction, part, file.columns)
                 report("storing", (start + len(part)) / rows)
     return MoviesSummary(
@@ -158,9 +159,10 @@ def _store(
     """Returns how many rows changed anything. The keys in `batches` are the file's codes."""
     stored = written = users_added = 0
     with _interruption_explained():
+        began = store.database.state()
         movie_keys = _movie_keys(store, staged.movie_ids)
         for batch in batches:
-            with store.bulk_write() as transaction:
+            with store.bulk_write(after=began) as transaction:
                 users_before = transaction.state.last_user_key + 1
                 # If this import added every user there is, those that it has not reached are new.
                 all_new = users_before == users_added <= batch.user_keys[0]

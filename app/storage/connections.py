@@ -14,6 +14,8 @@ from app.storage.dialects import Dialect
 from app.storage.sqlite import SQLite
 
 _CLOSING_SECONDS = 2
+# For this long after a wait in vain, none begins, so that all who queued behind it fail at once.
+_RESTING_SECONDS = 0.5
 
 
 class Connections:
@@ -25,7 +27,8 @@ class Connections:
         self.write_failed_at: float | None = None  # unless a write has succeeded since
         self._write_fault: str | None = None
         self._probing = threading.Lock()
-        self._is_silent = self._is_closed = False
+        self._silent_at: float | None = None
+        self._is_closed = False
         self._open: list[Engine] = []
 
     @contextmanager
@@ -33,8 +36,11 @@ class Connections:
         """While the database is silent, one thread at a time waits for it, and the others fail."""
         if self._is_closed:
             _refuse_as_closed()
-        is_probe = self._is_silent
-        if is_probe and not self._probing.acquire(blocking=False):
+        silent_at = self._silent_at
+        if silent_at is not None and (
+            time.monotonic() < silent_at + _RESTING_SECONDS
+            or not self._probing.acquire(blocking=False)
+        ):
             raise Unavailable("The database is unavailable: it is not answering.")
         engine = self.dialect.writer if writes else self.dialect.reader
         self._open.append(engine)
@@ -42,13 +48,13 @@ class Connections:
             with self.faults_translated(writes=writes):
                 self.dialect.prepare(writes=writes)
                 with engine.begin() as connection:
-                    self._is_silent = False
+                    self._silent_at = None
                     yield connection
             if writes:
                 self.write_failed_at = self._write_fault = None
         finally:
             self._open.pop()
-            if is_probe:
+            if silent_at is not None:
                 self._probing.release()
 
     @contextmanager
@@ -61,7 +67,7 @@ class Connections:
             if isinstance(cause, dbapi.IntegrityError | dbapi.DataError):
                 raise  # a fault of the statement, and not of the database
             self.faults += 1
-            self._is_silent = self.dialect.is_silence(cause)
+            self._silent_at = time.monotonic() if self.dialect.is_silence(cause) else None
             self.dialect.recover(cause)
             reason = reason_of(error)
             if writes:
