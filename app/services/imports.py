@@ -112,7 +112,7 @@ def import_movies(
 
 
 def _scale_for(state: State, highest: float) -> Scale:
-    """The first ratings of a store settle the top of its scale, unless a setting has."""
+    """The rating scale after an import. A first import chooses its top, unless a setting has."""
     if state.ratings or state.max_is_set:
         return state.scale
     narrows = state.min_rating < NARROWED_MAX_RATING >= highest
@@ -193,7 +193,10 @@ def _movie_keys(store: Store, movie_ids: Sequence[str]) -> Ints:
 
 @contextmanager
 def _retraining_held(store: Store, on_progress: OnProgress, writes: bool) -> Iterator[OnProgress]:
-    """No retrain starts by itself while progress is being reported. A crash lets that lapse."""
+    """Hold off automatic retrains during an import.
+
+    Each report of progress renews the hold, so that it expires after a crash.
+    """
     name, renew_at = secrets.token_hex(4), 0.0
 
     def hold_for(seconds: float) -> None:

@@ -73,5 +73,5 @@ async def predict_many(
             # Other requests get their turn. In a thread, this work would fight them for the GIL.
             await asyncio.sleep(0)
     for outcome, count in outcomes.items():
-        request.state.metrics.count_answers(outcome, count)
+        request.scope["state"]["metrics"].count_answers(outcome, count)
     return Response(b'{"items":[%b]}' % b",".join(parts), media_type="application/json")
