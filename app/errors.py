@@ -17,6 +17,10 @@ class TooLarge(MatineeError):
     code = "too_large"
 
 
+class TimedOut(MatineeError):
+    code = "timed_out"
+
+
 class UnknownUser(MatineeError):
     code = "unknown_user"
 

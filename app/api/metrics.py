@@ -83,7 +83,8 @@ class _StoreGauges(Collector):
             now = stats(self._runtime.store, snapshot)
         except Unavailable:
             now = None
-        yield "database_up", now is not None, "Whether the database answers."
+        is_up = now is not None and self._runtime.store.database.takes_writes()
+        yield "database_up", is_up, "Whether the database answers, and takes writes."
         if now:
             yield "model_age_seconds", now.model_age_seconds, "Since its ratings were read."
             yield "changes_waiting", now.changes_since_model, "Changes since then."

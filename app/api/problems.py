@@ -23,6 +23,7 @@ KINDS: dict[type[MatineeError], tuple[int, str]] = {
     errors.UnknownUser: (404, "the user has no ratings"),
     errors.UnknownMovie: (404, "the movie is not known, or has no ratings"),
     errors.NotFound: (404, "there is no such thing"),
+    errors.TimedOut: (408, "the body stopped coming"),
     errors.NoRatings: (409, "there is nothing to train on"),
     errors.DamagedModel: (409, "the model's file is torn, missing or unreadable"),
     errors.Conflict: (409, "another spelling of this id is stored, with another title"),

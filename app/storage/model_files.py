@@ -47,6 +47,7 @@ class ModelFiles:
         with self._reaching():
             if self.is_local:
                 Path(self._folder).mkdir(mode=0o700, parents=True, exist_ok=True)
+                Path(partial).touch(0o600)  # it holds every user's history
             try:
                 with self._system.open(partial, "wb") as file:
                     np.savez(file, metadata=described, **arrays)

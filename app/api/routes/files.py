@@ -1,25 +1,27 @@
 """Whole files, in and out. Arrow is imported on first use, since most processes never need it."""
 
+import asyncio
 import re
 from collections.abc import Callable, Generator
 from contextlib import ExitStack, closing
 from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated, Any, Literal, TypeVar
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
-from starlette.types import Receive, Scope, Send
+from starlette.requests import ClientDisconnect
+from starlette.types import Message, Receive, Scope, Send
 
 from app.api.dependencies import RuntimeDep
 from app.api.examples import BABE, NEW_MOVIE, NEW_USER
 from app.api.problems import documented
 from app.api.strict_route import StrictRoute, limited_body
-from app.errors import InvalidFile, InvalidRequest, Overloaded, TooLarge, Unavailable
+from app.errors import InvalidFile, InvalidRequest, Overloaded, TimedOut, TooLarge, Unavailable
 from app.files.options import MAX_FILE_BYTES, EventOptions, ReadOptions
+from app.files.scratch import scratch_folder
 from app.services.runtime import Runtime
 from app.services.store import Store
 from app.services.summaries import EventsSummary, MoviesSummary, RatingsSummary
@@ -60,7 +62,7 @@ def _taking_file(example: str) -> dict[str, Any]:
     }
     return {
         "openapi_extra": {"requestBody": {"required": True, "content": content}},
-        "responses": documented(InvalidFile, Overloaded, Unavailable),
+        "responses": documented(InvalidFile, Overloaded, TimedOut, Unavailable),
     }
 
 
@@ -148,16 +150,9 @@ async def _import(
 ) -> Summary:
     if request.headers.get("content-type", "").startswith("multipart/"):
         raise InvalidRequest(_HOW_TO_SEND)
-    with runtime.transfer(), TemporaryDirectory(prefix="matinee-") as folder:
-        path = Path(folder, "upload")
-        with path.open("wb") as file:
-            waiting = bytearray()
-            async for chunk in limited_body(request, MAX_FILE_BYTES):
-                waiting += chunk
-                if len(waiting) >= _BYTES_PER_WRITE:
-                    await run_in_threadpool(file.write, waiting)
-                    waiting.clear()
-            file.write(waiting)
+    with runtime.transfer(), scratch_folder() as folder:
+        path = folder / "upload"
+        await _receive(request, path, runtime.store.settings.stall_seconds)
         if not path.stat().st_size:
             raise InvalidRequest(f"The body is empty. {_HOW_TO_SEND}")
         try:
@@ -169,6 +164,23 @@ async def _import(
             raise InvalidFile(f"The file has no rows. {_NO_LINES}")
     await run_in_threadpool(runtime.replica.refresh)
     return summary
+
+
+async def _receive(request: Request, path: Path, stall_seconds: float) -> None:
+    body, waiting = limited_body(request, MAX_FILE_BYTES), bytearray()
+    with path.open("wb") as file:
+        while True:
+            try:
+                async with asyncio.timeout(stall_seconds):
+                    waiting += await anext(body)
+            except StopAsyncIteration:
+                break
+            except TimeoutError:
+                raise TimedOut(f"No more of the body came for {stall_seconds:g} s.") from None
+            if len(waiting) >= _BYTES_PER_WRITE:
+                await run_in_threadpool(file.write, waiting)
+                waiting.clear()
+        file.write(waiting)
 
 
 def _is_one_line(path: Path) -> bool:
@@ -188,7 +200,7 @@ def _with_parameters_named(refusal: str) -> str:
 
 
 class _Download(StreamingResponse):
-    """A stream that ends its database transaction even if the client leaves halfway."""
+    """A stream that ends its transaction and its turn even if the client stalls or leaves."""
 
     def __init__(
         self, runtime: Runtime, chunks: Generator[bytes, None, None], name: str, format: str
@@ -198,9 +210,17 @@ class _Download(StreamingResponse):
             held.enter_context(closing(chunks))
             first = next(chunks, b"")  # so that a failure to begin still gets its own status
             self._held = held.pop_all()
+        self._stall_seconds = runtime.store.settings.stall_seconds
         headers = {"Content-Disposition": f'attachment; filename="{name}.{format}"'}
         super().__init__(chain([first], chunks), 200, headers, _MEDIA_TYPES[format])
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_unless_stalled(message: Message) -> None:
+            try:
+                async with asyncio.timeout(self._stall_seconds):
+                    await send(message)
+            except TimeoutError:
+                raise ClientDisconnect from None
+
         with self._held:
-            await super().__call__(scope, receive, send)
+            await super().__call__(scope, receive, send_unless_stalled)

@@ -49,7 +49,12 @@ class Replica:
         """
         with self._store.database.write(after=self.snapshot.state) as transaction:
             yield transaction
-        self.refresh()
+        try:
+            self.refresh()
+        except Diverged:
+            raise  # the commit may be among those that were lost
+        except Unavailable:
+            pass  # It is stored, and an error would have the caller send it a second time.
 
     def refresh(self) -> None:
         """Take in every committed change to ratings and movies."""
