@@ -4,12 +4,13 @@ import os
 import random
 import signal
 import time
+from collections import Counter
 from contextlib import suppress
 
 import httpx
 
 from app.settings import Settings
-from harness.load import all_ratings, load
+from harness.load import all_events, all_ratings, load
 from harness.postgres import Postgres
 from harness.servers import as_csv, eventually, two_camps
 
@@ -41,6 +42,41 @@ def test_killing_the_api_loses_no_acknowledged_rating(launch, settings, long):
         acknowledged |= set(results) - {None}
     server = launch("serve", "--no-worker", settings=settings).until("/health")
     assert acknowledged <= {line.rpartition(",")[0] for line in all_ratings(server)}
+
+
+def test_killing_the_api_loses_no_event_and_tears_no_merge(launch, settings, long):
+    """Each visitor posts a rating and three events, and is then merged into an account."""
+    history, chance, reached = ("view", "purchase", "dismiss"), random.Random(0), {}
+
+    def visit(server, name):
+        reached[name] = "began"
+        with suppress(httpx.TransportError):
+            server.rate((name, "m", 3, 5))
+            server.act(*[(name, "m", type, 5) for type in history])
+            reached[name] = "posted"
+            server.post(f"/users/{name}/merge", json={"into": f"{name}+"}).raise_for_status()
+            reached[name] = "merged"
+
+    def holdings(server):
+        held = Counter(line.partition(",")[0] for line in all_ratings(server) + all_events(server))
+        return {name: (held[name], held[f"{name}+"]) for name in reached}
+
+    for round_ in range(50 if long else 2):
+        server = launch("serve", "--no-worker", settings=settings).until("/health")
+        with load(lambda n, server=server, at=round_: visit(server, f"v{at}-{n}"), 8) as visits:
+            eventually(lambda: len(visits) > 20)
+            time.sleep(chance.random() / 5)
+            os.killpg(server.process.pid, signal.SIGKILL)
+    server = launch("serve", "--no-worker", settings=settings).until("/health")
+    allowed = {"began": {(0, 0), (1, 0), (4, 0)}, "posted": {(4, 0), (0, 4)}, "merged": {(0, 4)}}
+    found = holdings(server)
+    assert [name for name in reached if found[name] not in allowed[reached[name]]] == []
+
+    unsure = [name for name in reached if reached[name] != "merged" and any(found[name])]
+    for name in unsure:
+        visit(server, name)  # all of it again, as a client that got no answer would
+    found = holdings(server)
+    assert [name for name in unsure if found[name] != (0, 4)] == []
 
 
 def test_a_killed_worker_is_restarted_and_its_job_taken_over(launch, settings, long):

@@ -6,6 +6,7 @@ import subprocess
 from collections import defaultdict
 from pathlib import Path
 
+from app.records import KIND_OF_TYPE
 from app.settings import Settings
 from harness.load import all_answers, all_ratings, load
 from harness.servers import eventually, two_camps
@@ -17,11 +18,15 @@ def random_write(servers, number):
     chance = random.Random(number)
     server = chance.choice(servers)
     user, movie = f"u{chance.randrange(60)}", f"m{chance.randrange(2, 40)}"
-    if chance.random() < 0.8:
+    if (draw := chance.random()) < 0.4:
         return server.rate((user, movie, chance.randint(1, 5)))
+    if draw < 0.8:
+        return server.act((user, movie, chance.choice([*KIND_OF_TYPE])))
     call, body = chance.choice(
         [
             (f"DELETE /users/{user}", None),
+            (f"POST /users/{user}/merge", {"into": f"u{(int(user[1:]) + 4) % 60}"}),
+            (f"DELETE /events?user={user}&type=dismiss", None),
             (f"PUT /movies/{movie}", {"hidden": chance.random() < 0.3}),
             *[(f"DELETE /ratings?user={user}&movie={movie}", None)] * 4,
         ]

@@ -1,4 +1,4 @@
-"""Any mix of writes, retrains and restarts, checked against a dictionary."""
+"""Any mix of writes, retrains and restarts, checked against dictionaries."""
 
 import tempfile
 from pathlib import Path
@@ -11,20 +11,34 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from app.engine.rating.trainers.settings import TrainSettings
 from app.errors import UnknownUser
 from app.files.options import ReadOptions
-from app.services import catalogue, feedback, predictions, ratings, recommendations, training
+from app.records import KIND_OF_TYPE
+from app.services import (
+    catalogue,
+    events,
+    feedback,
+    predictions,
+    ratings,
+    recommendations,
+    training,
+)
 from app.services.imports import import_ratings
 from app.services.recommendations import ListOptions
 from app.services.replica.follower import Replica
 from app.services.seeding import seed
 from app.services.store import Store
-from app.services.users import delete_user
+from app.services.users import delete_user, get_user, merge_user
 from app.services.worker.loop import Worker
 from app.settings import Settings
-from harness.servers import as_csv, two_camps
+from harness.servers import two_camps
 
 USERS, MOVIES = [f"u{n}" for n in range(6)], [f"m{n}" for n in range(10)]
 FILE = two_camps(users=4, movies=7)
 users, movies = st.sampled_from(USERS), st.sampled_from(MOVIES)
+types, times = st.sampled_from([*KIND_OF_TYPE]), st.integers(1, 3)
+
+
+def few(*fields):
+    return st.lists(st.tuples(*fields), min_size=1, max_size=4)
 
 
 class Service(RuleBasedStateMachine):
@@ -32,8 +46,10 @@ class Service(RuleBasedStateMachine):
         super().__init__()
         self.folder = tempfile.TemporaryDirectory()
         self.file = Path(self.folder.name, "ratings.csv")
-        self.file.write_text(as_csv(FILE))
-        self.ratings = {(each["user"], each["movie"]): each["rating"] for each in FILE}
+        lines = ["{user},{movie},{rating},1\n".format(**each) for each in FILE]
+        self.file.write_text("user,movie,rating,timestamp\n" + "".join(lines))
+        self.ratings = {(each["user"], each["movie"]): (each["rating"], 1) for each in FILE}
+        self.events = {}  # the count, by user, movie, type and time
         self.hidden, self.odd = set(), set()
         self.start()
         self.retrain("sgd")
@@ -47,11 +63,58 @@ class Service(RuleBasedStateMachine):
         self.store.database.close()
         self.folder.cleanup()
 
-    @rule(given=st.lists(st.tuples(users, movies, st.integers(1, 5)), min_size=1, max_size=4))
+    def post(self, rows, *names):
+        batch = [dict(zip(names, row, strict=True)) for row in rows]
+        return feedback.store_batches(self.replica, [batch])[0]
+
+    def expect_rating(self, user, movie, stars, time):
+        if time >= self.ratings.get((user, movie), (0, 0))[1]:
+            self.ratings[user, movie] = stars, time
+
+    def expect_event(self, *event, count):
+        self.events[event] = max(count, self.events.get(event, 0))
+
+    def forget(self, user):
+        """Returns their ratings and their events."""
+        return [
+            {name[1:]: held.pop(name) for name in [*held] if name[0] == user}
+            for held in (self.ratings, self.events)
+        ]
+
+    @rule(given=few(users, movies, st.integers(1, 5), times))
     def rate(self, given):
-        batch = [{"user": user, "movie": movie, "rating": stars} for user, movie, stars in given]
-        feedback.store_batches(self.replica, [batch])
-        self.ratings |= {(user, movie): stars for user, movie, stars in given}
+        self.post(given, "user", "movie", "rating", "timestamp")
+        for rating in given:
+            self.expect_rating(*rating)
+
+    @rule(given=few(users, movies, types, times, st.integers(1, 3)))
+    def act(self, given):
+        before = dict(self.events)
+        receipt = self.post(given, "user", "movie", "type", "timestamp", "count")
+        for *event, count in given:
+            self.expect_event(*event, count=count)
+        assert receipt["stored"] == len(self.events.items() - before.items())
+
+    @rule(user=users, movie=movies)
+    def dismiss(self, user, movie):
+        self.act([(user, movie, "dismiss", 1, 1)])
+
+    @rule(user=users, movie=st.none() | movies, type=st.none() | types)
+    def delete_events(self, user, movie, type):
+        events.delete_events(self.replica, user, movie, type)
+        named = {user, movie, type} - {None}
+        self.events = {event: n for event, n in self.events.items() if not named <= set(event)}
+
+    @rule(pair=st.lists(users, min_size=2, max_size=2, unique=True))
+    def merge(self, pair):
+        visitor, account = pair
+        rated, acted = self.forget(visitor)
+        receipt = merge_user(self.replica, visitor, account)
+        assert (receipt["ratings"], receipt["events"]) == (len(rated), len(acted))
+        for (movie,), rating in rated.items():
+            self.expect_rating(account, movie, *rating)
+        for event, count in acted.items():
+            self.expect_event(account, *event, count=count)
 
     @rule(user=users, movie=movies)
     def delete_rating(self, user, movie):
@@ -61,7 +124,7 @@ class Service(RuleBasedStateMachine):
     @rule(user=users)
     def delete_user(self, user):
         delete_user(self.replica, user)
-        self.ratings = {pair: stars for pair, stars in self.ratings.items() if pair[0] != user}
+        self.forget(user)
 
     @rule(movie=movies, hidden=st.booleans(), odd=st.booleans())
     def describe(self, movie, hidden, odd):
@@ -91,7 +154,8 @@ class Service(RuleBasedStateMachine):
         assert self.all_lists() == before
 
     def all_lists(self):
-        return {user: self.items(user, n=99, explain=True) for user, _ in self.ratings}
+        known = {user for user, *_ in self.ratings | self.events}
+        return {user: self.items(user, n=99, explain=True) for user in known}
 
     def items(self, user, **options):
         return recommendations.for_user(self.replica.snapshot, user, ListOptions(**options))[
@@ -99,20 +163,35 @@ class Service(RuleBasedStateMachine):
         ]
 
     @invariant()
+    def the_store_holds_what_was_written(self):
+        ratings_held, events_held = {}, {}
+        for user in {user for user, *_ in self.ratings | self.events}:
+            record = get_user(self.store, user)
+            for _, movie, *rating in map(dict.values, record["ratings"]):
+                ratings_held[user, movie] = tuple(rating)
+            for *event, count in map(dict.values, record["events"]):
+                events_held[*event] = count
+        assert (ratings_held, events_held) == (self.ratings, self.events)
+        snapshot = self.replica.snapshot
+        for counts in snapshot.state, snapshot.feedback:
+            assert (counts.ratings, counts.events) == (len(self.ratings), len(self.events))
+
+    @invariant()
     def lists_keep_the_rules(self):
-        listable = {movie for _, movie in self.ratings} - self.hidden
-        assert len(self.replica.snapshot.feedback) == len(self.ratings)
+        history = self.ratings | self.events
+        listable = {movie for _, movie, *_ in history} - self.hidden
         for user in USERS:
-            rated = {movie for rater, movie in self.ratings if rater == user}
-            if rated:
-                self.check(user, listable - rated)
+            if own := [name for name in history if name[0] == user]:
+                had = {name[1] for name in own if "view" not in name}
+                self.check(user, listable - had, viewed={name[1] for name in own} - had)
             else:
                 with pytest.raises(UnknownUser):
                     self.items(user)
 
-    def check(self, user, available):
+    def check(self, user, available, viewed):
         items = self.items(user, n=99)
-        assert sorted(item["movie"] for item in items) == sorted(available)
+        listed = sorted(item["movie"] for item in items)
+        assert listed == sorted(available - viewed.difference(listed))
         assert items == sorted(items, key=lambda i: (-i["score"], -i["rating"], i["movie"]))
         for item in items:
             predicted = predictions.predict(self.replica.snapshot, user, item["movie"])

@@ -16,6 +16,21 @@ def test_it_trains_by_itself_at_first_and_then_when_enough_has_changed(api):
     assert [job["status"] for job in jobs_after_step(api)] == ["succeeded"] * 2
 
 
+def test_events_count_as_changes_and_ratings_among_them_count_when_they_double(api):
+    for user in range(1, 40):
+        api.delete(f"/users/u{user}")
+    api.act(*[(f"v{at % 50}", f"m{at % 30}", "view", at) for at in range(3000)])
+    assert len(jobs_after_step(api)) == 1
+    api.act(*[("v0", "m0", "play", at) for at in range(150)])
+    assert len(jobs_after_step(api)) == 1
+    api.act(*[("v0", "m0", "play", at) for at in range(160)])
+    assert len(jobs_after_step(api)) == 2
+    change(api, 1)
+    assert len(jobs_after_step(api)) == 2
+    change(api, 20)
+    assert len(jobs_after_step(api)) == 3
+
+
 def test_a_tiny_store_retrains_after_every_change(api):
     for user in range(40):
         api.delete(f"/users/u{user}")
