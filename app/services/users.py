@@ -48,7 +48,8 @@ def merge_user(replica: Replica, user_id: str, into: str) -> MergeReceipt:
         raise InvalidRequest("into: a user cannot be merged into themselves")
     with replica.write() as transaction:
         first_new_user_key = transaction.state.last_user_key + 1
-        if moved := _erase(transaction, user_id):
+        # Sign-ins are routine, and each purge costs the models that a rollback could return to.
+        if moved := _erase(transaction, user_id, purge_soon=False):
             keys = np.repeat(users.keys_of(transaction, [into]), len(moved))
             feedback.put(transaction, replace(moved, user_keys=keys), first_new_user_key)
     return {"user": into, "ratings": len(moved.ratings()), "events": len(moved.events())}
@@ -56,13 +57,13 @@ def merge_user(replica: Replica, user_id: str, into: str) -> MergeReceipt:
 
 def delete_user(replica: Replica, user_id: str) -> None:
     with replica.write() as transaction:
-        _erase(transaction, user_id)
+        _erase(transaction, user_id, purge_soon=True)
 
 
-def _erase(transaction: Transaction, user_id: str) -> Feedback:
+def _erase(transaction: Transaction, user_id: str, *, purge_soon: bool) -> Feedback:
     """Returns what the user had."""
     if (key := users.find(transaction, user_id)) is None:
         return Feedback.empty()
     gone = [Feedback.of(ratings.remove(transaction, key)), events.remove(transaction, key)]
-    users.forget(transaction, key)
+    users.forget(transaction, key, purge_soon=purge_soon)
     return Feedback.join(gone)

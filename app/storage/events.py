@@ -159,6 +159,8 @@ def page(
     kind: Kind | None = None,
 ) -> list[StoredEvent]:
     """Events past `after`: anyone's, one user's, or that user's of one movie."""
+    if user_key is None and kind is not None:
+        transaction.allow_slow()  # a rare kind is found only by a scan
     statement = _NAMED.where(_past(after), *_matching(user_key, movie_key, kind)).limit(limit)
     return [*starmap(StoredEvent, transaction.execute(statement).all())]
 

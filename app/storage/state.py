@@ -24,8 +24,8 @@ class State:
     store_id: str  # random; keeps apart the model files of stores that share a folder
     version: int  # counts writing transactions
     writers: dict[str, int]  # the version of each one's last commit; see `timeline.py`
-    erased_version: int  # the version and the position at which a user was last erased
-    erased_position: int
+    erased_version: int  # the version at which a user was last erased
+    erased_position: int  # the position at which one was last erased, or merged into another
     erased_at: float | None  # by `clock`: the first erasure that no purge has followed
     ratings: int
     events: int

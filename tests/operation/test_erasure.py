@@ -168,6 +168,17 @@ def test_a_purge_comes_by_itself_within_a_day(api, settings):
     assert let_pass(48) == ["purge", "retrain"]
 
 
+def test_a_merge_starts_no_purge_but_is_covered_by_the_next(api, settings):
+    api.post(f"/users/{SECRET}/merge", json={"into": "account"})
+    api.post("/models/1/activate")
+    with api.store.database.write() as transaction:
+        transaction.state.tick_clock += schedule.PURGE_AFTER_SECONDS
+    api.worker.step()
+    assert [job["kind"] for job in api.read("/jobs")["items"]] == ["retrain"]
+    purge(api)
+    assert not any(SECRET.encode() in read(path) for path in settings.data_dir.rglob("*"))
+
+
 def test_a_user_erased_during_a_purge_gets_the_next(api, monkeypatch):
     train = training_job.train
 

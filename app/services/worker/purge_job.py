@@ -48,9 +48,8 @@ class PurgeJob(TrainingJob):
 
         with self._holding() as transaction:
             state = transaction.state
-            is_all = (state.erased_version, state.erased_position) == (
-                began.erased_version,
-                position,
+            is_all = (
+                state.erased_version == began.erased_version and position == began.erased_position
             )
             state.erased_at = None if is_all else began.clock
             jobs.finish(transaction, self._job, "succeeded", progress=1)
