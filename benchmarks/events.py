@@ -7,7 +7,7 @@ import argparse
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
-from itertools import count
+from itertools import count, product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -71,14 +71,16 @@ def posting(bench, arrays):
         rates = [load(server.url, calls.many(make), 3).rate for make in turns]
         rated, acted = (rates[0] + rates[3]) / 2, (rates[1] + rates[2]) / 2
         report("POST /events, singly", f"{acted:.0f}/s; {acted / rated:.2f} of POST /ratings")
-        for per_user in 10, 1:
+        for clients, per_user in product([8, 1], [10, 1]):
             bodies = [array(per_user) for _ in range(arrays)]
             started = time.perf_counter()
-            with ThreadPoolExecutor(4) as clients:
-                answers = clients.map(lambda body: server.post("/events", content=body), bodies)
+            with ThreadPoolExecutor(clients) as pool:
+                answers = pool.map(lambda body: server.post("/events", content=body), bodies)
                 stored = sum(answer.json()["stored"] for answer in answers)
             rate = stored / (time.perf_counter() - started)
-            report(f"POST /events, arrays of {MAX_BATCH:,}, {per_user} a user", f"{rate:,.0f}/s")
+            report(
+                f"arrays of {MAX_BATCH:,}, {per_user} a user, {clients} at once", f"{rate:,.0f}/s"
+            )
 
 
 def size(bench):
@@ -110,7 +112,7 @@ def main():
     arguments = parser.parse_args()
     with TemporaryDirectory() as folder:
         if arguments.only != "size":
-            posting(loaded(Path(folder, "small"), 500_000), arrays=60)
+            posting(loaded(Path(folder, "small"), 500_000), arrays=40)
         if arguments.only != "posting":
             size(loaded(Path(folder, "large"), arguments.events))
 

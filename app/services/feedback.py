@@ -59,12 +59,13 @@ def _refusal(batch: Sequence[Any], state: State) -> InvalidRequest | None:
 
 def _keyed(transaction: Transaction, given: list[Any], catalogue: Catalogue) -> Feedback:
     times = [item.get("timestamp") for item in given]
+    kinds = [KIND_OF_TYPE[item["type"]] if "type" in item else Kind.RATING for item in given]
     return Feedback(
         np.array(users.keys_of(transaction, [item["user"] for item in given]), np.int32),
         _movie_keys(transaction, [item["movie"] for item in given], catalogue),
         np.array([item.get("rating", item.get("count") or 1) for item in given], np.float64),
         np.array([NO_TIMESTAMP if time is None else time for time in times], np.int64),
-        np.frombuffer(bytes(KIND_OF_TYPE.get(item.get("type"), 0) for item in given), np.uint8),
+        np.frombuffer(bytes(kinds), np.uint8),
     )
 
 

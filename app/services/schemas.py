@@ -18,6 +18,8 @@ from typing_extensions import TypedDict
 from app import rules
 
 MAX_BATCH = 10_000
+# A commit is closed at this size. Arrays that share one write each page that they touch only once.
+MAX_COMMIT = 4 * MAX_BATCH
 MAX_LIST = 1_000
 
 CLOSED = ConfigDict(extra="forbid")

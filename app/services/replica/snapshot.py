@@ -9,7 +9,7 @@ from app.engine.data.id_index import IdIndex
 from app.engine.model import Model
 from app.engine.serving.recommender import Recommender
 from app.errors import Unavailable
-from app.services.schemas import MAX_BATCH
+from app.services.schemas import MAX_COMMIT
 from app.storage import change_log, movies, users
 from app.storage.database import Transaction
 from app.storage.models import StoredModel
@@ -76,7 +76,7 @@ class Snapshot:
         changed = feedback is not self.feedback or catalogue is not self.catalogue
         if recommender and (changed or recommender.is_behind):
             # Writes wait for this, so the new movies of a large import are placed a few at a time.
-            in_bulk = new.live_imports or new.position - old.position > 2 * MAX_BATCH
+            in_bulk = new.live_imports or new.position - old.position > 2 * MAX_COMMIT
             most = MOVIES_PLACED_AT_ONCE if in_bulk or recommender.is_behind else None
             recommender = recommender.updated(feedback, catalogue, most)
         return type(self)(new, user_index, catalogue, feedback, self.model, recommender)

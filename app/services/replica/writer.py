@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 from app.errors import Overloaded
 from app.services.ratings import Receipt
-from app.services.schemas import MAX_BATCH, Batch
+from app.services.schemas import MAX_COMMIT, Batch
 
 MAX_WAITING_ITEMS = 200_000
 MAX_GATHER_SECONDS = 0.005
@@ -48,7 +48,7 @@ class GroupCommit:
     async def _drain(self) -> None:
         while self._waiting:
             await self._gather()
-            group = self._take(MAX_BATCH)
+            group = self._take(MAX_COMMIT)
             try:
                 _answer(group, await self._run([request.batch for request in group]))
             except Exception as error:
@@ -63,7 +63,7 @@ class GroupCommit:
         Otherwise those who have just been answered would always miss the next commit.
         """
         deadline, seen = time.monotonic() + MAX_GATHER_SECONDS, 0
-        while seen < self._waiting_items < MAX_BATCH and time.monotonic() < deadline:
+        while seen < self._waiting_items < MAX_COMMIT and time.monotonic() < deadline:
             seen = self._waiting_items
             for _ in range(_TURNS_TO_ARRIVE):
                 await asyncio.sleep(0)

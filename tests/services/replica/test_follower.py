@@ -32,7 +32,8 @@ def test_ratings_keep_coming_in_while_a_model_loads(api):
         replica.stop()
 
 
-def test_a_large_imports_new_movies_are_predicted_at_once_and_listed_in_turn(api):
+def test_a_large_imports_new_movies_are_predicted_at_once_and_listed_in_turn(api, monkeypatch):
+    monkeypatch.setattr("app.services.replica.snapshot.MAX_COMMIT", 10_000)
     api.rate(*two_camps())
     api.retrain(trainer="sgd")
     replica = Replica(api.store)

@@ -2,7 +2,7 @@ import asyncio
 
 from app.errors import Overloaded, Unavailable
 from app.services.replica.writer import MAX_WAITING_ITEMS, GroupCommit
-from app.services.schemas import MAX_BATCH
+from app.services.schemas import MAX_BATCH, MAX_COMMIT
 
 
 def submit_all(commit, requests):
@@ -26,7 +26,9 @@ def test_requests_that_wait_together_share_one_commit():
 
 def test_the_queue_has_a_limit():
     fitting = MAX_WAITING_ITEMS // MAX_BATCH
-    *taken, refused = submit_all(lambda batches: [1], [range(MAX_BATCH)] * (fitting + 1))
+    *taken, refused = submit_all(
+        lambda batches: [1] * len(batches), [range(MAX_BATCH)] * (fitting + 1)
+    )
     assert (taken, type(refused)) == ([1] * fitting, Overloaded)
 
 
@@ -37,5 +39,5 @@ def test_one_failure_answers_everyone_who_waits():
         attempts.append(batches)
         raise Unavailable
 
-    outcomes = submit_all(commit, [range(MAX_BATCH)] * 3)
+    outcomes = submit_all(commit, [range(MAX_COMMIT)] * 3)
     assert ([type(outcome) for outcome in outcomes], len(attempts)) == ([Unavailable] * 3, 1)
