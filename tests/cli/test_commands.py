@@ -68,6 +68,7 @@ def test_a_restart_serves_the_same_and_does_not_undo_a_deletion(launch, tmp_path
     assert eventually(lambda: not first.family(), 5)
     assert "Traceback" not in first.output
 
+    (tmp_path / "ratings.csv").write_text(as_csv(two_camps(users=41)))
     second = launch("serve", "--ratings", "ratings.csv").until("/ready")
     assert second.read("/recommend", user="u0") == answer
     assert second.get("/recommend?user=u1").status_code == 404

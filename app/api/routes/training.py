@@ -97,7 +97,7 @@ def get_model(id: Number, runtime: ReaderDep) -> TrainedModel:
 def activate_model(id: Number, runtime: RuntimeDep) -> TrainedModel:
     """Roll back to a model, or serve one that was rejected.
 
-    Unfinished jobs are cancelled, and automatic retraining pauses until the next `POST /retrain`.
+    Unfinished jobs are cancelled, and automatic retraining pauses until a requested one succeeds.
     """
     model = training.activate_model(runtime.store, id)
     runtime.replica.try_sync()
