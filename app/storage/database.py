@@ -144,8 +144,9 @@ class Database:
         if (row := connection.execute(query).first()) is None:
             self._whole_at = None
             raise Unavailable(_RESTORING)
-        committed = row.version if query is self._read_state else row.version - 1
-        timeline = self._timelines.place(Mark(row.store_id, committed, row.writers), known)
+        state = State(**row._asdict(), timeline=0)
+        committed = state.version if query is self._read_state else state.version - 1
+        timeline = self._timelines.place(Mark(state.store_id, committed, state.writers), known)
         # A restore fills one table after another, and what it has so far must not be used.
         if (moment := (timeline, self._connections.faults)) != self._whole_at:
             if not is_whole(connection):
@@ -153,7 +154,8 @@ class Database:
             self._whole_at = moment
         if after and after.timeline != timeline:
             raise Diverged
-        return State(**row._asdict(), timeline=timeline)
+        state.timeline = timeline
+        return state
 
     @contextmanager
     def _turn(self) -> Iterator[None]:

@@ -92,11 +92,12 @@ class PostgreSQL:
 
     def lock_schema(self, connection: Connection) -> None:
         connection.exec_driver_sql("SET LOCAL lock_timeout = 0")
-        connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '60s'")
         connection.execute(select(func.pg_advisory_xact_lock(_SCHEMA_LOCK)))
 
     def allow_slow(self, connection: Connection, seconds: int) -> None:
         connection.exec_driver_sql(f"SET LOCAL statement_timeout = '{seconds}s'")
+        if connection.engine is self.writer:
+            connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '20s'")
         driver_of(connection).patience = seconds + 1
 
     def prepare(self, *, writes: bool) -> None:

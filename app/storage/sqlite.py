@@ -42,7 +42,7 @@ class SQLite:
         self._wal = Path(f"{self._path}-wal")
         self.reader, self.writer = self._engine(writes=False), self._engine(writes=True)
         self._inode: int | None = None
-        self._is_replaced = False
+        self._is_replaced = self._is_closing = False
         self._look_at = {True: 0.0, False: 0.0}
         self._checkpointing = threading.Lock()
         self._checkpointer: sqlite3.Connection | None = None
@@ -92,6 +92,7 @@ class SQLite:
     def vacuum(self) -> None:
         """`secure_delete` would not do: it misses the copies left when rows move between pages."""
         with closing(self._connect(writes=True)) as driver:
+            driver.set_progress_handler(lambda: self._is_closing, 100_000)
             _when_free(driver, "VACUUM")
 
     def empty_log(self) -> bool:
@@ -105,6 +106,7 @@ class SQLite:
 
     def close(self) -> None:
         """Leaves every commit in the database file itself, unless another process is reading."""
+        self._is_closing = True  # which ends a vacuum, since that holds the write lock
         if self._checkpointer:
             with suppress(sqlite3.Error, Unavailable):
                 self._refuse_a_replaced_file()

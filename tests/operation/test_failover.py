@@ -8,11 +8,14 @@ import numpy as np
 import pytest
 from pydantic import SecretStr
 
+from app.errors import Unavailable
+from app.files.options import ReadOptions
+from app.services import imports
 from app.services.worker import training_job
 from app.services.worker.training_job import TrainingJob
 from harness.load import all_answers, all_ratings
 from harness.postgres import Postgres, free_port
-from harness.servers import Api, eventually, two_camps
+from harness.servers import Api, as_csv, eventually, two_camps
 
 
 def on(settings, url):
@@ -122,6 +125,34 @@ def test_a_restore_under_a_running_service_is_noticed(trained, spare, launch, tm
         copy_database(spare, trained, tmp_path)
         check_follows_the_copy(server, trained, round_)
     assert "Traceback" not in server.output
+
+
+def test_a_backup_restored_into_a_new_service_is_taken_over(trained, spare, tmp_path):
+    with Api(spare) as api:
+        api.rate(("before", "m1", 5))
+        copy_database(trained, spare, tmp_path)
+        eventually(lambda: api.get("/ready").status_code == 200)
+        assert api.get("/recommend?user=before").status_code == 404
+        api.delete("/users/u1")
+        assert api.outcome(api.post("/purge").json()["id"])["status"] == "succeeded"
+        [model] = api.read("/models")["items"]
+    assert [file.name for file in (trained.data_dir / "models").iterdir()] == [model["file"]]
+
+
+def test_an_import_stops_when_its_first_part_is_lost(settings, spare, store, tmp_path, monkeypatch):
+    copy_database(settings, spare, tmp_path)
+    with Api(spare) as other:
+        other.rate(*((f"other{number}", f"other{number}", 3) for number in range(50)))
+
+    def restore_midway(stage, _):
+        if stage == "storing":
+            copy_database(spare, settings, tmp_path)
+
+    monkeypatch.setattr(imports, "ROWS_PER_TRANSACTION", 100)
+    (file := tmp_path / "ratings.csv").write_text(as_csv(two_camps()))
+    with pytest.raises(Unavailable, match="run it again"):
+        imports.import_ratings(store, file, ReadOptions(), on_progress=restore_midway)
+    assert store.database.state().ratings == 50
 
 
 def test_a_model_of_a_lost_timeline_is_not_published(trained, spare, tmp_path, monkeypatch):
