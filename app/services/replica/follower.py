@@ -79,7 +79,7 @@ class Replica:
         try:
             self.sync()
         except Exception as error:
-            if (trouble := str(error)) != self._trouble:
+            if (trouble := str(error)) != self._trouble and not self._stopping.is_set():
                 expected = isinstance(error, Unavailable | DamagedModel)
                 log.warning("Answering from memory. %s", error, exc_info=not expected)
         if self._trouble and trouble is None:

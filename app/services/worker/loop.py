@@ -38,7 +38,7 @@ class Worker:
                     self.step()
                     trouble = None
                 except Exception as error:
-                    if str(error) != trouble:
+                    if str(error) != trouble and not self._stopping.is_set():
                         log.warning("%s", error, exc_info=not isinstance(error, Unavailable))
                     trouble = str(error)
                     if isinstance(error, WrongModelStore):
