@@ -16,6 +16,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.api.auth import Allow
 from app.api.dependencies import runtime_of
+from app.api.posted import Posted
 from app.api.problems import invalid_request
 from app.api.strict_route import StrictRoute, query_reader, whole_body
 
@@ -70,9 +71,13 @@ def _parser(parameter: inspect.Parameter) -> Callable[[Request], Awaitable[Any]]
                 return _checked(validate, read(request.scope["query_string"]), "query")
         case "body":
             validate = TypeAdapter(parameter.annotation).validate_json
+            posted = next(
+                (m for m in get_args(parameter.annotation) if isinstance(m, Posted)), None
+            )
 
             async def parse(request: Request) -> Any:
-                return _checked(validate, await whole_body(request), "body")
+                body = await whole_body(request)
+                return (posted and posted.read_array(body)) or _checked(validate, body, "body")
         case name:
             raise TypeError(f"A FastRoute cannot take the parameter `{name}`.")
     return parse

@@ -1,7 +1,7 @@
 """Storing what is posted. Ratings and events share one commit."""
 
-from collections.abc import Sequence
-from itertools import accumulate, pairwise
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,11 @@ import numpy as np
 from app.engine.data.catalogue import Catalogue
 from app.engine.data.id_index import UNKNOWN
 from app.errors import InvalidRequest
-from app.records import KIND_OF_TYPE, Feedback, Ints, Kind, Mask
-from app.rules import MAX_SECONDS_AHEAD, NO_TIMESTAMP
+from app.records import Feedback, Ints, Kind, Mask
+from app.rules import MAX_SECONDS_AHEAD
+from app.services.batch import Batch
 from app.services.ratings import Receipt
 from app.services.replica.follower import Replica
-from app.services.schemas import Batch
 from app.storage import events, movies, ratings, users
 from app.storage.database import Transaction
 from app.storage.state import State
@@ -23,10 +23,11 @@ def store_batches(replica: Replica, batches: Sequence[Batch]) -> list[Receipt | 
     """Commit several requests together. Each is stored whole, or refused without harming others."""
     with replica.write() as transaction:
         refusals = [_refusal(batch, transaction.state) for batch in batches]
-        accepted = [[] if no else batch for batch, no in zip(batches, refusals, strict=True)]
+        accepted = [
+            Batch.of([]) if no else batch for batch, no in zip(batches, refusals, strict=True)
+        ]
         first_new_user_key = transaction.state.last_user_key + 1
-        given = [item for batch in accepted for item in batch]
-        keyed = _keyed(transaction, given, replica.snapshot.catalogue)
+        keyed = _keyed(transaction, accepted, replica.snapshot.catalogue)
         stands = put(transaction, keyed, first_new_user_key).tolist()
     spans = pairwise(accumulate(map(len, accepted), initial=0))
     return [
@@ -44,29 +45,33 @@ def put(transaction: Transaction, given: Feedback, first_new_user_key: int) -> M
     return stands
 
 
-def _refusal(batch: Sequence[Any], state: State) -> InvalidRequest | None:
-    scale, latest = state.scale, state.now + MAX_SECONDS_AHEAD
-    for index, item in enumerate(batch):
-        if "rating" in item and item["rating"] not in scale:
-            problem = f"rating: {scale.refusal(item['rating'])}"
-        elif (item.get("timestamp") or 0) > latest:
-            problem = "timestamp: more than a day ahead; give it in epoch seconds or ISO 8601"
-        else:
-            continue
-        return InvalidRequest(f"{index}.{problem}" if len(batch) > 1 else problem)
-    return None
+def _refusal(batch: Batch, state: State) -> InvalidRequest | None:
+    if not batch:
+        return None
+    scale, latest = state.scale, max(batch.times)
+    ends = (min(batch.values), max(batch.values)) if batch.is_ratings else ()
+    if off_scale := [rating for rating in ends if rating not in scale]:
+        index, problem = batch.values.index(off_scale[0]), f"rating: {scale.refusal(off_scale[0])}"
+    elif latest > state.now + MAX_SECONDS_AHEAD:
+        index = batch.times.index(latest)
+        problem = "timestamp: more than a day ahead; give it in epoch seconds or ISO 8601"
+    else:
+        return None
+    return InvalidRequest(f"{index}.{problem}" if len(batch) > 1 else problem)
 
 
-def _keyed(transaction: Transaction, given: list[Any], catalogue: Catalogue) -> Feedback:
-    times = [item.get("timestamp") for item in given]
-    kinds = [KIND_OF_TYPE[item["type"]] if "type" in item else Kind.RATING for item in given]
+def _keyed(transaction: Transaction, batches: list[Batch], catalogue: Catalogue) -> Feedback:
     return Feedback(
-        np.array(users.keys_of(transaction, [item["user"] for item in given]), np.int32),
-        _movie_keys(transaction, [item["movie"] for item in given], catalogue),
-        np.array([item.get("rating", item.get("count") or 1) for item in given], np.float64),
-        np.array([NO_TIMESTAMP if time is None else time for time in times], np.int64),
-        np.frombuffer(bytes(kinds), np.uint8),
+        np.array(users.keys_of(transaction, _joined(each.user_ids for each in batches)), np.int32),
+        _movie_keys(transaction, _joined(each.movie_ids for each in batches), catalogue),
+        np.array(_joined(each.values for each in batches), np.float64),
+        np.array(_joined(each.times for each in batches), np.int64),
+        np.frombuffer(bytes(_joined(each.kinds for each in batches)), np.uint8),
     )
+
+
+def _joined(columns: Iterable[list[Any]]) -> list[Any]:
+    return list(chain.from_iterable(columns))
 
 
 def _movie_keys(transaction: Transaction, movie_ids: list[str], catalogue: Catalogue) -> Ints:

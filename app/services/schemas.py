@@ -1,9 +1,8 @@
 """The values that callers send, checked as they come in."""
 
 import math
-from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Annotated, Any, NotRequired, TypeAlias
+from typing import Annotated, Any, NotRequired
 
 from pydantic import (
     ConfigDict,
@@ -110,9 +109,6 @@ class NewEvent(TypedDict):
     timestamp: NotRequired[Timestamp | None]
     count: NotRequired[Count | None]
     list: NotRequired[Annotated[TextId, Field(description="The list that led to it.")] | None]
-
-
-Batch: TypeAlias = Sequence[NewRating] | Sequence[NewEvent]
 
 
 @with_config(CLOSED)

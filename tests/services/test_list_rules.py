@@ -21,6 +21,7 @@ from app.services import (
     recommendations,
     training,
 )
+from app.services.batch import Batch
 from app.services.imports import import_ratings
 from app.services.recommendations import ListOptions
 from app.services.replica.follower import Replica
@@ -65,7 +66,7 @@ class Service(RuleBasedStateMachine):
 
     def post(self, rows, *names):
         batch = [dict(zip(names, row, strict=True)) for row in rows]
-        return feedback.store_batches(self.replica, [batch])[0]
+        return feedback.store_batches(self.replica, [Batch.of(batch)])[0]
 
     def expect_rating(self, user, movie, stars, time):
         if time >= self.ratings.get((user, movie), (0, 0))[1]:

@@ -3,18 +3,19 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Query, Request, Response
-from pydantic import BaseModel, Field, Tag
+from pydantic import BaseModel, Field
 
 from app.api.auth import APPLICATION, Role, require
 from app.api.dependencies import ReaderDep, RuntimeDep
 from app.api.examples import BABE, NEW_USER
 from app.api.fast_route import FastRoute
+from app.api.posted import Posted
 from app.api.problems import documented
-from app.api.routes.ratings import AS_ARRAY, ONE_OR_MANY
 from app.api.strict_route import StrictRoute
 from app.errors import Overloaded, Unavailable
 from app.rules import EventType
 from app.services import events
+from app.services.batch import Batch
 from app.services.events import EventPage, EventReceipt
 from app.services.schemas import MAX_LIST, EventCursor, NewEvent, TextId
 
@@ -23,8 +24,8 @@ fast_router = APIRouter(route_class=FastRoute)
 router.include_router(fast_router)
 
 NewEvents = Annotated[
-    Annotated[NewEvent, Tag("?one")] | Annotated[list[NewEvent], AS_ARRAY, Tag("?many")],
-    ONE_OR_MANY,
+    Batch,
+    Posted(NewEvent),
     Body(examples=[{"user": NEW_USER, "movie": BABE, "type": "play"}]),
 ]
 
@@ -50,7 +51,7 @@ async def add_events(body: NewEvents, runtime: RuntimeDep) -> EventReceipt:
     All are stored or none. The answer comes once they are durable and count in the lists.
     An event that has a timestamp is safe to send again.
     """
-    receipt = await runtime.writer.submit(body if isinstance(body, list) else [body])
+    receipt = await runtime.writer.submit(body)
     return {"stored": receipt["stored"], "repeated": receipt["superseded"]}
 
 

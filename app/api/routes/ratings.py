@@ -1,36 +1,30 @@
 """Storing, reading and deleting ratings."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Body, Query, Request, Response
-from pydantic import BaseModel, Discriminator, Field, Tag
+from pydantic import BaseModel, Field
 
 from app.api.auth import APPLICATION, Role, require
 from app.api.dependencies import ReaderDep, RuntimeDep
 from app.api.examples import NEW_USER, TOY_STORY, USER
 from app.api.fast_route import FastRoute
+from app.api.posted import Posted
 from app.api.problems import documented
 from app.api.strict_route import StrictRoute
 from app.errors import Overloaded, Unavailable
 from app.services import ratings
+from app.services.batch import Batch
 from app.services.ratings import RatingPage, Receipt
-from app.services.schemas import MAX_BATCH, MAX_LIST, Cursor, NewRating, TextId
+from app.services.schemas import MAX_LIST, Cursor, NewRating, TextId
 
 router = APIRouter(tags=["Ratings"], route_class=StrictRoute, dependencies=[APPLICATION])
 fast_router = APIRouter(route_class=FastRoute)
 router.include_router(fast_router)
 
-
-def _one_or_many(body: Any) -> str:
-    return "?many" if isinstance(body, list) else "?one"
-
-
-ONE_OR_MANY = Discriminator(_one_or_many)
-AS_ARRAY = Field(max_length=MAX_BATCH, fail_fast=True)
-
 NewRatings = Annotated[
-    Annotated[NewRating, Tag("?one")] | Annotated[list[NewRating], AS_ARRAY, Tag("?many")],
-    ONE_OR_MANY,
+    Batch,
+    Posted(NewRating),
     Body(examples=[{"user": NEW_USER, "movie": TOY_STORY, "rating": 5}]),
 ]
 
@@ -53,7 +47,7 @@ async def add_ratings(body: NewRatings, runtime: RuntimeDep) -> Receipt:
 
     All are stored or none. The answer comes once they are durable and count in the lists.
     """
-    return await runtime.writer.submit(body if isinstance(body, list) else [body])
+    return await runtime.writer.submit(body)
 
 
 @router.get("/ratings", responses=documented(Unavailable))

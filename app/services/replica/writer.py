@@ -8,8 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, TypeAlias
 
 from app.errors import Overloaded
+from app.services.batch import Batch
 from app.services.ratings import Receipt
-from app.services.schemas import MAX_COMMIT, Batch
+from app.services.schemas import MAX_COMMIT
 
 MAX_WAITING_ITEMS = 200_000
 MAX_GATHER_SECONDS = 0.005
