@@ -136,6 +136,8 @@ class TrainingJob:
 
     def _fail(self, reason: str) -> None:
         """Mark the job as failed. If the database is down, its lease runs out instead."""
+        if self._over.is_set():  # handed back by a worker that is closing its database
+            return
         log.error("Job %d failed. %s", self._job.id, reason, extra=self._fields)
         with self._store.database.write() as transaction:
             if jobs.holds(transaction, self._job):
