@@ -9,7 +9,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from app.api.examples import MOVIE, USER
 from app.errors import InvalidRequest
-from app.services.schemas import ID_ADVICE, MAX_BATCH, Id, TextId
+from app.services.schemas import ID_ADVICE, MAX_BATCH, MAX_TIME, Id, TextId
 
 
 class Pair(msgspec.Struct, forbid_unknown_fields=True, gc=False):
@@ -20,6 +20,7 @@ class Pair(msgspec.Struct, forbid_unknown_fields=True, gc=False):
 class Pairs(msgspec.Struct, forbid_unknown_fields=True):
     pairs: Annotated[list[Pair], msgspec.Meta(max_length=MAX_BATCH)]
     fallback: bool | msgspec.UnsetType = msgspec.UNSET
+    at: Annotated[int, msgspec.Meta(ge=0, le=MAX_TIME)] | msgspec.UnsetType | None = msgspec.UNSET
 
 
 _SHAPE = 'Send {"pairs": [{"user": ID, "movie": ID}, ...]}, with integers or text as ids.'

@@ -1,6 +1,6 @@
 """What the dashboard shows beyond the API's answers: histograms, examples and star values."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from markupsafe import Markup
@@ -57,7 +57,9 @@ def popularity(snapshot: Snapshot) -> Popularity:
     return Popularity(chart, round(float(np.median(counts))), int(counts.max()))
 
 
-def best_rated_by(snapshot: Snapshot, user_id: str, limit: int, offset: int = 0) -> list[Reason]:
+def best_rated_by(
+    snapshot: Snapshot, user_id: str, limit: int, offset: int = 0
+) -> list[dict[str, Any]]:
     """A user's ratings from the highest down, and among equals the newest first."""
     ratings = snapshot.feedback.of_user(snapshot.user_key(user_id))
     page = ratings[np.lexsort((ratings.times, ratings.values))[::-1][offset : offset + limit]]
@@ -81,7 +83,7 @@ def example_users(store: Store, snapshot: Snapshot, limit: int) -> dict[str, int
 def likes(snapshot: Snapshot, reasons: list[Reason]) -> list[Reason]:
     """Those of `reasons` that the model counts as likes."""
     threshold = snapshot.feedback.like_threshold
-    return [reason for reason in reasons if reason["rating"] >= threshold]
+    return [reason for reason in reasons if (reason["rating"] or threshold) >= threshold]
 
 
 def star_values(snapshot: Snapshot) -> list[float]:
@@ -99,7 +101,7 @@ def likely_range(snapshot: Snapshot, rating: float, std: float) -> tuple[float, 
 
 
 def _range_in_use(snapshot: Snapshot) -> tuple[float, float]:
-    known = snapshot.recommender.model.factors if snapshot.recommender else snapshot.state.scale
+    known = snapshot.feedback.rating_range if snapshot.feedback.ratings else snapshot.state.scale
     return float(known.low), float(known.high)
 
 

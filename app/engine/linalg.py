@@ -29,14 +29,16 @@ def orthonormal(table: Floats) -> Floats:
     return np.asarray(table @ (directions[:, kept] / np.sqrt(squares[kept])), np.float32)
 
 
-def ridge_regression(design: Any, targets: Floats, weights: Floats, penalty: float) -> Floats:
+def ridge_regression(
+    design: Any, targets: Floats, weights: Floats, penalty: float, has_intercept: bool = True
+) -> Floats:
     """Weighted least squares with an L2 penalty, float64 (features, targets).
 
-    `design` (samples, features) is dense or sparse. Its first column holds ones, and the
-    intercept that this gives is not penalised.
+    `design` (samples, features) is dense or sparse. If it `has_intercept`, that is its first
+    column, of ones, and is not penalised.
     """
     weighted = design.T * weights
-    penalties = np.diag([0.0] + [penalty] * (design.shape[1] - 1))
+    penalties = np.diag([0.0 if has_intercept else penalty] + [penalty] * (design.shape[1] - 1))
     return np.linalg.solve(weighted @ design + penalties, weighted @ targets)
 
 
@@ -47,13 +49,13 @@ def row_norms(vectors: Floats) -> Floats:
 
 @kernel
 def user_embedding(vectors: Floats, scales: Floats, rows: Ints, weights: Floats) -> Floats:
-    """The sum of `weights × scales[rows] × vectors[rows]`, without any row of -1."""
+    """The sum of `weights × scales[rows] × vectors[rows]`, less rows that have no vector."""
     total = np.empty(vectors.shape[1], np.float32)
     for k in range(len(total)):
         total[k] = 0
     for at in range(len(rows)):
         row = rows[at]
-        if row >= 0:
+        if 0 <= row < len(vectors):
             weight = weights[at] * scales[row]
             for k in range(len(total)):
                 total[k] += weight * vectors[row, k]

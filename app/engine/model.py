@@ -1,70 +1,57 @@
-"""A model: everything that is learnt from one snapshot of the ratings."""
+"""A model: everything that is learnt from one snapshot of the feedback."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
-
-import numpy as np
+from typing import NamedTuple, Self
 
 from app.engine.data.catalogue import Catalogue
+from app.engine.data.interactions import interactions_of
 from app.engine.data.matrix import FeedbackMatrix
 from app.engine.data.row_table import row_table
-from app.engine.jit import for_kernels
-from app.engine.ranking.interest import InterestModel
-from app.engine.rating.attribute_prior import AttributePrior
-from app.engine.rating.choice_prior import ChoicePrior
+from app.engine.ranking.blend import Blend
+from app.engine.ranking.ranker import Ranker
+from app.engine.rating.drift import Drift
 from app.engine.rating.factors import Factors
-from app.engine.rating.fold_in import FoldInPrior
-from app.records import Ints
+from app.engine.rating.rating_model import RatingModel
+from app.records import Floats, Ints
+
+
+class Tuning(NamedTuple):
+    """What a replay of the store's latest feedback teaches. It suits any model of that store."""
+
+    blend: Blend
+    trend_mixture: Floats
+    drift: Drift
 
 
 @dataclass(frozen=True)
 class Model:
-    STORED_AS = (
-        "matrix",
-        "factors",
-        "watching",
-        "user_prior",
-        "movie_prior",
-        "habits",
-        "content",
-    )
+    STORED_AS = ("matrix", "", "ranking")
 
     matrix: FeedbackMatrix
-    factors: Factors
-    interest: InterestModel
-    user_prior: FoldInPrior
-    movie_prior: FoldInPrior
-    choice_prior: ChoicePrior
-    attribute_prior: AttributePrior
+    rating: RatingModel | None  # None for a store with no ratings
+    ranker: Ranker
+
+    @classmethod
+    def build(
+        cls, matrix: FeedbackMatrix, factors: Factors | None, catalogue: Catalogue, seed: int
+    ) -> Self:
+        """Around a trainer's factors, which have the rows of `matrix.rating_matrix()`."""
+        rated, interactions = matrix.rating_matrix(), interactions_of(matrix)
+        ranker = Ranker.fit(interactions, rated.values, seed)
+        embedding = ranker.embedding.arrays
+        rating = (
+            RatingModel.of(factors, rated, interactions, embedding, catalogue) if factors else None
+        )
+        return cls(matrix, rating, ranker)
+
+    def tuned(self, tuning: Tuning) -> Self:
+        trends = replace(self.ranker.trends, mixture=tuning.trend_mixture)
+        ranker = replace(self.ranker, trends=trends, blend=tuning.blend)
+        rating = self.rating and replace(self.rating, drift=tuning.drift)
+        return replace(self, rating=rating, ranker=ranker)
 
     @cached_property
     def movie_table(self) -> Ints:
         """The row of each movie key, for `look_up`."""
         return row_table(self.matrix.movie_keys)
-
-
-def build_model(matrix: FeedbackMatrix, factors: Factors, catalogue: Catalogue, seed: int) -> Model:
-    """Add to a trainer's factors what lists, fold-in and cold starts need."""
-    matrix = _retyped(
-        matrix, np.int32, np.int32, np.int64, np.int32, np.float32, np.uint32, np.uint8
-    )
-    users, movies = (_retyped(side, *[np.float32] * 4) for side in (factors.users, factors.movies))
-    mean, low, high = float(factors.mean), float(factors.low), float(factors.high)
-    user_counts, movie_counts = matrix.user_counts(), matrix.movie_counts()
-    entries = [catalogue.get(key) for key in matrix.movie_keys.tolist()]
-    interest = InterestModel.fit(matrix, seed)
-    return Model(
-        matrix=matrix,
-        factors=Factors(mean, low, high, users, movies),
-        interest=interest,
-        user_prior=FoldInPrior.of(users, user_counts, movies, movie_counts),
-        movie_prior=FoldInPrior.of(movies, movie_counts, users, user_counts),
-        choice_prior=ChoicePrior.fit(matrix, *interest.embedding.arrays, users),
-        attribute_prior=AttributePrior.fit(entries, movies, movie_counts),
-    )
-
-
-def _retyped(arrays: Any, *types: type) -> Any:
-    named = zip(fields(arrays), types, strict=True)
-    return replace(arrays, **{f.name: for_kernels(getattr(arrays, f.name), t) for f, t in named})

@@ -1,67 +1,87 @@
-"""A retrain: check the settings on held-out ratings, then learn from every rating."""
+"""A retrain: check and tune on held-out feedback, and then learn from all of it."""
 
 import time
+from typing import NamedTuple
 
 from app.engine.data.catalogue import Catalogue
 from app.engine.data.matrix import FeedbackMatrix
 from app.engine.evaluation import acceptance, splits
-from app.engine.evaluation.holdout import timed_fit, try_lists, try_ratings
+from app.engine.evaluation.holdout import timed_fit, try_ratings
 from app.engine.evaluation.report import Report
-from app.engine.model import Model, build_model
+from app.engine.evaluation.tuning import tune
+from app.engine.model import Model, Tuning
 from app.engine.model_format import is_finite
 from app.engine.rating.trainers.base import OnEpoch
 from app.engine.rating.trainers.gradient.calibration import rescaled
 from app.engine.rating.trainers.registry import TRAINERS
 from app.engine.rating.trainers.settings import TrainSettings
+from app.engine.serving.recommender import Recommender
 from app.records import OnProgress
 
-HELD_OUT_FRACTION = 0.1
-MOST_HELD_OUT = 500_000
 LEAST_TO_CHECK = 100
-LIST_USERS = 2_000
+REPLAYED_FRACTION = 0.1
+MOST_HELD_OUT = 500_000
+# A random twentieth of the ratings measures the errors, or up to a tenth to have this many.
+_ENOUGH_RATINGS = 2_000
+
+
+class Check(NamedTuple):
+    report: Report
+    tuning: Tuning
+    std_ratio: float  # the real errors over those that `std` foretold
 
 
 def train(
     matrix: FeedbackMatrix, catalogue: Catalogue, settings: TrainSettings, on_progress: OnProgress
 ) -> tuple[Model, Report]:
     """The model to serve, and a report whose held-out figures are those of the check."""
-    check, std_ratio = None, 1.0
-    if len(matrix) >= LEAST_TO_CHECK:
-        check, std_ratio = _check(matrix, catalogue, settings, on_progress)
-    if check and settings.stops_early:
-        settings = check.settings  # with the count of epochs that was best
+    checked = check(matrix, catalogue, settings, on_progress)
+    if checked and settings.stops_early:
+        settings = checked.report.settings  # with the count of epochs that was best
 
-    on_epoch = stage(on_progress, "fitting", 0.5 if check else 0, 0.9)
+    on_epoch = stage(on_progress, "fitting", 0.55 if checked else 0, 0.9)
     report, factors = timed_fit(matrix, None, settings.without_early_stopping(), on_epoch)
-    if check:
-        final = ["users", "movies", "ratings", "fit_seconds"]
+    if checked:
+        final = ["users", "movies", "ratings", "events", "fit_seconds"]
         if not settings.stops_early:
             final.append("settings")
-        report = check.model_copy(update={name: getattr(report, name) for name in final})
-        is_calibrated = TRAINERS[settings.chosen_trainer].is_calibrated
-        if not is_calibrated and check.cases.predicted >= acceptance.LEAST_RATINGS:
-            factors = rescaled(factors, std_ratio)
+        report = checked.report.model_copy(update={name: getattr(report, name) for name in final})
+        is_measured = report.cases.predicted >= acceptance.LEAST_RATINGS
+        if factors and is_measured and not TRAINERS[settings.chosen_trainer].is_calibrated:
+            factors = rescaled(factors, checked.std_ratio)
 
     on_progress("ranking", 0.9)
     started = time.perf_counter()
-    model = build_model(matrix, factors, catalogue, settings.seed)
+    model = Model.build(matrix, factors, catalogue, settings.seed)
+    model = model.tuned(checked.tuning) if checked else model
     report = report.model_copy(update={"ranking_seconds": time.perf_counter() - started})
     if not is_finite(model):
         report = report.model_copy(update={"rejection": acceptance.NOT_FINITE})
     return model, report
 
 
-def _check(
+def check(
     matrix: FeedbackMatrix, catalogue: Catalogue, settings: TrainSettings, on_progress: OnProgress
-) -> tuple[Report, float]:
-    """Only figures are returned, so that the check's model is freed before the final fit."""
-    on_epoch = stage(on_progress, "checking", 0, 0.4)
-    fraction = min(HELD_OUT_FRACTION, MOST_HELD_OUT / len(matrix))
-    rest, test = splits.apart(matrix, splits.at_random(len(matrix), fraction, settings.seed))
-    settings = TRAINERS[settings.chosen_trainer].for_check(settings, rest)
-    trial = try_ratings(rest, test, settings, on_epoch)
-    on_progress("checking lists", 0.4)
-    return try_lists(trial, rest, test, catalogue, LIST_USERS).report, trial.std_ratio
+) -> Check | None:
+    """Learn without the latest feedback and a few random ratings, and then try both.
+
+    No model is returned, so that this one is freed before the final fit.
+    """
+    if len(matrix) < LEAST_TO_CHECK:
+        return None
+    on_epoch = stage(on_progress, "checking", 0, 0.35)
+    ratings = max(int((matrix.kinds == 0).sum()), 1)
+    held_share = min(max(0.05, min(_ENOUGH_RATINGS / ratings, 0.1)), MOST_HELD_OUT / ratings)
+    latest_share = min(REPLAYED_FRACTION, MOST_HELD_OUT / len(matrix))
+    earlier, held, later = splits.for_check(matrix, latest_share, held_share, settings.seed)
+    for_check = TRAINERS[settings.chosen_trainer].for_check(settings, earlier.rating_matrix())
+    trial = try_ratings(earlier, held, for_check, on_epoch)
+
+    on_progress("checking lists", 0.35)
+    model = Model.build(earlier, trial.factors, catalogue, settings.seed)
+    on_progress("checking lists", 0.45)
+    tuning, figures = tune(Recommender.of(model, None, catalogue), later)
+    return Check(acceptance.with_lists(trial.report, figures), tuning, trial.std_ratio)
 
 
 def stage(on_progress: OnProgress, name: str, start: float, end: float) -> OnEpoch:

@@ -59,7 +59,7 @@ def _losses(report: Report) -> Figure:
 def _actual_against_predicted(data: Dataset, trial: Trial) -> Figure:
     known = trial.cases == 0
     actual, predicted = data.test.values[known], trial.predictions[known]
-    across = charts.rating_edges(np.append(actual, [trial.factors.low, trial.factors.high]))
+    across = charts.rating_edges(np.append(actual, [predicted.min(), predicted.max()]))
     ends = float(across[0]), float(across[-1])
     counts = np.histogram2d(predicted, actual, [np.linspace(*ends, 41), across])[0]
     title = "Actual against predicted"

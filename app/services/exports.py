@@ -47,7 +47,7 @@ def export_recommendations(store: Store, format: Format, n: int) -> ByteStream:
     by_key = _movie_batch(list(snapshot.catalogue))
     batches = (
         _list_batch(store, snapshot.state, lists, by_key)
-        for lists in snapshot.recommender.top_lists(n)
+        for lists in snapshot.recommender.top_lists(n, at=int(snapshot.state.now))
     )
     yield from write_table(batches, RECOMMENDATIONS, format)
 

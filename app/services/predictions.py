@@ -1,5 +1,6 @@
 """Predicted ratings, from ids to answers. All of it is read from memory."""
 
+import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise, repeat, starmap
@@ -10,7 +11,7 @@ from msgspec import defstruct
 from typing_extensions import TypedDict
 
 from app.engine.data.id_index import UNKNOWN
-from app.errors import MatineeError, NoModel, UnknownMovie, UnknownUser
+from app.errors import MatineeError, NoModel, NoRatings, UnknownMovie, UnknownUser
 from app.services.float32 import as_float32, as_float32_list
 from app.services.replica.snapshot import Snapshot
 
@@ -46,16 +47,20 @@ _Item = defstruct("Item", list(Prediction.__annotations__), gc=False)
 _ColdItem = defstruct("ColdItem", list(ColdPair.__annotations__), gc=False)
 
 
-def predict(snapshot: Snapshot, user_id: str, movie_id: str, fallback: bool = False) -> Prediction:
+def predict(
+    snapshot: Snapshot, user_id: str, movie_id: str, fallback: bool = False, at: int | None = None
+) -> Prediction:
     if not (snapshot.recommender and snapshot.model):
         raise why_no_answer(snapshot, user_id, movie_id)
     movie = snapshot.catalogue.find(movie_id)
     try:
         found = snapshot.recommender.predictor.predict(
-            snapshot.user_key(user_id), movie.key if movie else UNKNOWN, fallback
+            snapshot.user_key(user_id), movie.key if movie else UNKNOWN, or_now(at), fallback
         )
     except (UnknownUser, UnknownMovie):
         raise why_no_answer(snapshot, user_id, movie_id) from None
+    except NoRatings:
+        raise why_no_answer(snapshot) from None
     return {
         "user": user_id,
         "movie": movie_id,
@@ -68,7 +73,11 @@ def predict(snapshot: Snapshot, user_id: str, movie_id: str, fallback: bool = Fa
 
 
 def predict_in_slices(
-    snapshot: Snapshot, user_ids: Sequence[str], movie_ids: Sequence[str], fallback: bool = False
+    snapshot: Snapshot,
+    user_ids: Sequence[str],
+    movie_ids: Sequence[str],
+    fallback: bool = False,
+    at: int | None = None,
 ) -> Iterator[tuple[list[Any], Mapping[str, int]]]:
     """The items of `Predictions`, for msgspec to write, and how many have each source or code.
 
@@ -80,33 +89,48 @@ def predict_in_slices(
         colds = map(_ColdItem, user_ids, movie_ids, repeat(UnknownUser.code))
         yield list(colds), {UnknownUser.code: len(user_ids)}
         return
+    if not snapshot.recommender.model.rating:
+        raise why_no_answer(snapshot)
+    at = or_now(at)
     predictor, model = snapshot.recommender.predictor, repeat(snapshot.model.id)
     user_keys, movie_keys = (
         snapshot.user_index.keys(user_ids),
         snapshot.catalogue.keys_of(movie_ids),
     )
-    costly = np.flatnonzero(predictor.profiles.needs_fold_in(user_keys, movie_keys))
+    costly = np.flatnonzero(predictor.takes_work(user_keys, movie_keys, at))
     cuts = [0, *costly[FOLD_INS_IN_A_SLICE::FOLD_INS_IN_A_SLICE].tolist(), len(user_ids)]
     for part in starmap(slice, pairwise(cuts)):
         users, movies = user_ids[part], movie_ids[part]
-        found = predictor.predict_many(user_keys[part], movie_keys[part], fallback)
+        found = predictor.predict_many(user_keys[part], movie_keys[part], at, fallback)
         titles, sources = snapshot.catalogue.titles_of(movie_keys[part]), found.sources.tolist()
         numbers = map(as_float32_list, (found.ratings, found.stds))
         items = list(map(_Item, users, movies, titles, *numbers, sources, model))
-        for at in np.flatnonzero(found.cold).tolist():
-            items[at] = _ColdItem(users[at], movies[at], sources[at])
+        for place in np.flatnonzero(found.cold).tolist():
+            items[place] = _ColdItem(users[place], movies[place], sources[place])
         yield items, Counter(sources)
+
+
+def or_now(at: int | None) -> int:
+    return int(time.time()) if at is None else at
 
 
 def why_no_answer(
     snapshot: Snapshot, user_id: str | None = None, movie_id: str | None = None
 ) -> MatineeError:
-    """The error to raise: an unknown user, or else an unknown movie, or else no model."""
-    advice = (
-        "Post a rating, or ask with fallback=true." if snapshot.model else "Post a rating first."
+    """The error to raise: an unknown user or movie, or else no model that can answer."""
+    feedback = snapshot.feedback
+    advice = "Post one, or ask with fallback=true." if snapshot.model else "Post one first."
+    if user_id is not None and not feedback.user_count(snapshot.user_key(user_id)):
+        return UnknownUser(f"User {user_id} has no ratings or events. {advice}")
+    if movie_id is not None and not feedback.movie_count(snapshot.movie_key(movie_id)):
+        return UnknownMovie(f"Movie {movie_id} has no ratings or events. {advice}")
+    if not snapshot.model:
+        return NoModel("There is no model yet. GET /jobs shows how training is going.")
+    if feedback.ratings:
+        return NoModel(
+            "This model was trained before the first rating. The next will predict them."
+        )
+    return NoRatings(
+        "Predicting a rating needs ratings to learn from, and this store has only events."
+        " Lists need none: use /recommend, sorted by score."
     )
-    if user_id is not None and not snapshot.feedback.user_count(snapshot.user_key(user_id)):
-        return UnknownUser(f"User {user_id} has no ratings. {advice}")
-    if movie_id is not None and not snapshot.feedback.movie_count(snapshot.movie_key(movie_id)):
-        return UnknownMovie(f"Movie {movie_id} has no ratings. {advice}")
-    return NoModel("There is no model yet. GET /jobs shows how training is going.")

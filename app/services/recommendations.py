@@ -1,22 +1,31 @@
 """Lists of movies, from ids to answers. All of it is read from memory."""
 
-import time
 from collections.abc import Sequence
-from itertools import starmap
-from typing import Any, Literal, cast
+from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
 from pydantic import BaseModel, Field
 from typing_extensions import TypedDict
 
 from app.engine.data.id_index import UNKNOWN
-from app.engine.serving.query import Listing, ListQuery
-from app.errors import InvalidRequest, UnknownMovie, UnknownUser
-from app.records import Movie
+from app.engine.serving.query import Cause, Listing, ListQuery
+from app.errors import InvalidRequest, NoRatings, UnknownMovie, UnknownUser
+from app.records import KIND_OF_TYPE, TYPE_OF_KIND, Feedback, Kind
+from app.rules import EventType
 from app.services.float32 import as_float32
-from app.services.predictions import Source, why_no_answer
+from app.services.predictions import Source, or_now, why_no_answer
 from app.services.replica.snapshot import Snapshot
-from app.services.schemas import MAX_BATCH, MAX_LIST, Fallback, Genre, Id, VisitorRating
+from app.services.schemas import (
+    MAX_BATCH,
+    MAX_LIST,
+    MAX_TIME,
+    At,
+    Fallback,
+    Genre,
+    Id,
+    VisitorEvent,
+    VisitorRating,
+)
 
 MAX_OFFSET = 1_000_000
 
@@ -30,31 +39,46 @@ class Filters(BaseModel, extra="forbid"):
     exclude: list[Id] = Field(
         default_factory=list, max_length=MAX_BATCH, description="Movies to leave out."
     )
+    at: At = None
 
 
 class ListOptions(Filters):
     sort: Literal["score", "rating"] = Field(
-        "score", description="`score` is would-watch × would-like; `rating` is would-like alone."
+        "score", description="By how likely they are to choose and like it, or by rating alone."
     )
     diversity: float = Field(0, ge=0, le=1, description="Trades score for variety.")
     explain: bool = Field(False, description="Fill in `because`.")
+    repeat: bool = Field(False, description="Let in what they have had before.")
     fallback: Fallback = False
 
 
+class Visitor(NamedTuple):
+    """Someone who is not stored, and whose feedback comes with the request."""
+
+    ratings: Sequence[VisitorRating] = ()
+    events: Sequence[VisitorEvent] = ()
+
+
 class Reason(TypedDict):
+    """A rating or an event of the user's. Without it, the score would be lower by `strength`."""
+
     movie: str
     title: str | None
-    rating: float
+    rating: float | None
+    type: EventType | None
+    strength: float
 
 
 class ListItem(TypedDict):
-    """`rating` is predicted: for the user, or where the list has none, for a typical one."""
+    """`rating` is predicted, for the user or else a typical one. It is null without ratings."""
 
     movie: str
     title: str | None
     genres: tuple[str, ...]
+    year: int | None
     score: float
-    rating: float
+    rating: float | None
+    reason: Literal["history", "trending", "content"]
     because: list[Reason]
 
 
@@ -78,30 +102,33 @@ def for_user(
         listing = snapshot.recommender.recommend(snapshot.user_key(user_id), query)
     except UnknownUser:
         raise why_no_answer(snapshot, user_id) from None
+    except NoRatings:
+        raise why_no_answer(snapshot) from None
     return {"user": user_id, **_answer(snapshot, listing)}
 
 
 def for_visitor(
     snapshot: Snapshot,
-    ratings: Sequence[VisitorRating],
+    visitor: Visitor,
     options: ListOptions,
     candidates: Sequence[str] | None = None,
 ) -> Recommendations:
-    """Ratings of movies that the service does not know are passed over."""
+    """Movies that the service does not know are passed over."""
     scale = snapshot.state.scale
-    for index, given in enumerate(ratings):
+    for index, given in enumerate(visitor.ratings):
         if given["rating"] not in scale:
             raise InvalidRequest(f"ratings.{index}.rating: {scale.refusal(given['rating'])}")
-    cold = UnknownUser("The visitor has rated no movie that has ratings here.")
+    cold = UnknownUser("None of the visitor's movies has ratings or events here.")
     if not snapshot.recommender:
         raise why_no_answer(snapshot) if len(snapshot.feedback) else cold
-    keys = snapshot.catalogue.keys_of([given["movie"] for given in ratings])
-    values = np.array([given["rating"] for given in ratings], np.float32)
     query = _personal_query(snapshot, options, candidates)
     try:
-        listing = snapshot.recommender.recommend_for(keys, values, query)
-    except (UnknownUser, UnknownMovie):
+        feedback = _visitor_feedback(snapshot, visitor, query.at)
+        listing = snapshot.recommender.recommend_for(feedback, query)
+    except UnknownMovie:
         raise cold from None
+    except NoRatings:
+        raise why_no_answer(snapshot) from None
     return {"user": None, **_answer(snapshot, listing)}
 
 
@@ -122,13 +149,28 @@ def popular(snapshot: Snapshot, filters: Filters, days: float | None = None) -> 
         if len(snapshot.feedback):
             raise why_no_answer(snapshot)
         return _answer(snapshot, Listing("popular", []))
-    since = None if days is None else max(0, int(time.time() - days * 86_400))
+    since = None if days is None else max(0, int(or_now(filters.at) - days * 86_400))
     return _answer(snapshot, snapshot.recommender.popular(_query(snapshot, filters), since))
+
+
+def _visitor_feedback(snapshot: Snapshot, visitor: Visitor, at: int) -> Feedback:
+    ratings, events = visitor
+    keys = snapshot.catalogue.keys_of([one["movie"] for one in (*ratings, *events)])
+    values = [one["rating"] for one in ratings] + [1] * len(events)
+    times = [at] * len(ratings) + [min(one.get("timestamp") or at, MAX_TIME) for one in events]
+    kinds = [Kind.RATING] * len(ratings) + [KIND_OF_TYPE[one["type"]] for one in events]
+    columns = np.array(values, np.float32), np.array(times, np.uint32), np.array(kinds, np.uint8)
+    return Feedback(np.zeros_like(keys), keys, *columns)
 
 
 def _query(snapshot: Snapshot, filters: Filters, **more: Any) -> ListQuery:
     return ListQuery(
-        filters.n, filters.offset, filters.genre, _keys(snapshot, filters.exclude), **more
+        filters.n,
+        filters.offset,
+        filters.genre,
+        _keys(snapshot, filters.exclude),
+        at=or_now(filters.at),
+        **more,
     )
 
 
@@ -143,6 +185,7 @@ def _personal_query(
         diversity=options.diversity,
         explain=options.explain,
         fallback=options.fallback,
+        repeat=options.repeat,
     )
 
 
@@ -152,6 +195,7 @@ def _keys(snapshot: Snapshot, movie_ids: Sequence[str]) -> list[int]:
 
 
 def _answer(snapshot: Snapshot, listing: Listing) -> MovieList:
+    has_ratings = bool(snapshot.recommender and snapshot.recommender.model.rating)
     return {
         "source": cast(Source, listing.source),
         "model": snapshot.model.id if snapshot.model else None,
@@ -160,14 +204,22 @@ def _answer(snapshot: Snapshot, listing: Listing) -> MovieList:
                 "movie": movie.id,
                 "title": movie.title,
                 "genres": movie.genres,
+                "year": movie.year,
                 "score": score,
-                "rating": rating,
-                "because": [*starmap(_reason, because)],
+                "rating": rating if has_ratings else None,
+                "reason": reason,  # type: ignore[typeddict-item]
+                "because": [*map(_reason, because)],
             }
-            for movie, score, rating, because in listing.items
+            for movie, score, rating, reason, because in listing.items
         ],
     }
 
 
-def _reason(movie: Movie, rating: float) -> Reason:
-    return {"movie": movie.id, "title": movie.title, "rating": as_float32(rating)}
+def _reason(cause: Cause) -> Reason:
+    return {
+        "movie": cause.movie.id,
+        "title": cause.movie.title,
+        "rating": as_float32(cause.value) if cause.kind == Kind.RATING else None,
+        "type": TYPE_OF_KIND.get(Kind(cause.kind)),
+        "strength": cause.strength,
+    }

@@ -20,6 +20,7 @@ MAX_BATCH = 10_000
 # A commit is closed at this size. Arrays that share one write each page that they touch only once.
 MAX_COMMIT = 4 * MAX_BATCH
 MAX_LIST = 1_000
+MAX_TIME = 2**32 - 1
 
 CLOSED = ConfigDict(extra="forbid")
 ID_ADVICE = f"Give an integer, or 1 to {rules.MAX_ID_LENGTH} characters with no control character"
@@ -69,6 +70,10 @@ Id = Annotated[str, GetPydanticSchema(_text_or_integer)]
 Fallback = Annotated[
     bool, Field(description="Answer for an unknown user or an unrated movie too, instead of 404.")
 ]
+At = Annotated[
+    Annotated[int, Field(ge=0, le=MAX_TIME)] | None,
+    Field(description="The time of the request in epoch seconds, for replays; now by default."),
+]
 Cursor = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,18}$")]
 EventCursor = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,18}-[0-9]{1,10}$")]
 Timestamp = Annotated[
@@ -91,6 +96,13 @@ Genre = Annotated[
 class VisitorRating(TypedDict):
     movie: Id
     rating: Stars
+
+
+@with_config(CLOSED)
+class VisitorEvent(TypedDict):
+    movie: Id
+    type: rules.EventType
+    timestamp: NotRequired[Timestamp | None]
 
 
 @with_config(CLOSED)

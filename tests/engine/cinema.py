@@ -5,9 +5,8 @@ from functools import cache
 import numpy as np
 
 from app.engine.data.catalogue import Catalogue
-from app.engine.data.current_feedback import CurrentFeedback
 from app.engine.data.matrix import FeedbackMatrix
-from app.engine.model import build_model
+from app.engine.model import Model
 from app.engine.rating.factors import Factors, FactorTable
 from app.engine.serving.recommender import Recommender
 from app.records import Feedback, Movie
@@ -17,6 +16,7 @@ TASTES = len(GENRES)  # a user's or a movie's taste is its key modulo this
 USERS, MOVIES = 200, 120
 NEW_USER, NEW_MOVIE, UNRATED_MOVIE = USERS, MOVIES, MOVIES + 9
 START, NOW = 1_600_000_000, 1_700_000_000
+LATER = NOW + 365 * 86_400
 DELETE = float("nan")
 
 
@@ -61,8 +61,10 @@ def true_factors(matrix, jitter=0.1):
 
 def recommender_of(ratings, catalogue, jitter=0.1):
     matrix = FeedbackMatrix.of(ratings)
-    model = build_model(matrix, true_factors(matrix, jitter), catalogue, seed=0)
-    return Recommender(model, CurrentFeedback(model.matrix), catalogue)
+    rated = matrix.rating_matrix()
+    factors = true_factors(rated, jitter) if len(rated) else None
+    model = Model.build(matrix, factors, catalogue, seed=0)
+    return Recommender.of(model, None, catalogue)
 
 
 @cache

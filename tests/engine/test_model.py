@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +12,8 @@ from app.engine.model_format import FORMAT_VERSION, from_arrays, is_finite, to_a
 from app.engine.serving.query import ListQuery
 from app.engine.serving.recommender import Recommender
 from app.engine.serving.warm_up import warm_up
-from app.records import Ratings
+from app.errors import DamagedModel
+from app.records import Kind, Ratings
 from tests.engine.cinema import (
     NEW_MOVIE,
     NEW_USER,
@@ -29,15 +31,34 @@ def test_a_model_answers_the_same_after_a_round_trip_through_npz(tmp_path):
     with np.load(tmp_path / "model.npz") as arrays:
         model = from_arrays(arrays, FORMAT_VERSION)
     rows, query = [(NEW_USER, 1, 5), (0, NEW_MOVIE, 4)], ListQuery(200, explain=True)
-    loaded = after(Recommender(model, CurrentFeedback(model.matrix), trained().catalogue), *rows)
+    loaded = after(Recommender.of(model, CurrentFeedback(model.matrix), trained().catalogue), *rows)
     for user in 0, 1, NEW_USER:
         assert loaded.recommend(user, query) == after(trained(), *rows).recommend(user, query)
+
+
+def test_a_model_with_no_ratings_comes_back_with_none():
+    model = recommender_of(ratings_of((0, 0, 1, 5, Kind.PLAY)), catalogue_of()).model
+    assert from_arrays(to_arrays(model), FORMAT_VERSION).rating is None
+
+
+def test_the_names_of_the_arrays_change_only_with_the_format():
+    names = Path(__file__).with_name(f"model_format_{FORMAT_VERSION}.txt").read_text().split()
+    model = trained().model
+    assert [*to_arrays(model), *model.ranker.blend.columns] == names
+
+
+def test_a_model_that_lacks_an_array_is_damaged():
+    arrays = to_arrays(trained().model)
+    del arrays["factors.movies.biases"]
+    with pytest.raises(DamagedModel, match=r"factors\.movies\.biases"):
+        from_arrays(arrays, FORMAT_VERSION)
 
 
 def test_one_nan_makes_a_model_not_finite():
     model = trained().model
     assert is_finite(model)
-    assert not is_finite(replace(model, factors=replace(model.factors, mean=np.nan)))
+    broken = replace(model.ranker.blend, offset=np.nan)
+    assert not is_finite(replace(model, ranker=replace(model.ranker, blend=broken)))
 
 
 @pytest.mark.parametrize(
@@ -71,18 +92,21 @@ def test_nothing_compiles_once_warmed_up():
     frozen = {name: np.broadcast_to(array, array.shape) for name, array in frozen.items()}
     model = from_arrays(frozen, FORMAT_VERSION)
     changes = Ratings(*map(np.array, ([NEW_USER, 0], [1, NEW_MOVIE], [5.0, 4.0], [9, 9])))
-    recommender = Recommender(
+    recommender = Recommender.of(
         model, CurrentFeedback(model.matrix).with_changes(changes), catalogue_of()
     )
-    for query in ListQuery(fallback=True), ListQuery(1, 3, sort="rating", explain=True):
+    for query in (
+        ListQuery(fallback=True, diversity=0.5, at=9),
+        ListQuery(1, 3, sort="rating", explain=True),
+    ):
         recommender.recommend(np.int32(0), query)
-        recommender.recommend_for([1, NEW_MOVIE], [4, 5], query)
+        recommender.recommend_for(ratings_of((0, 1, 4), (0, NEW_MOVIE, 1, 9, 3)), query)
         recommender.similar(NEW_MOVIE, query)
         recommender.popular(query, since=5)
-    recommender.predictor.predict(-1, -1, fallback=True)
-    recommender.predictor.predict_many([NEW_USER, -1], [NEW_MOVIE, -1], fallback=True)
+    recommender.predictor.predict(-1, -1, 9, fallback=True)
+    recommender.predictor.predict_many([NEW_USER, -1], [NEW_MOVIE, -1], 9, fallback=True)
     recommender.feedback.of_movie(1)
-    next(recommender.top_lists(2))
+    next(recommender.top_lists(2, at=9))
     assert compiled() == before
 
 

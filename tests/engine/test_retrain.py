@@ -3,11 +3,15 @@ import pytest
 
 from app.engine.data.matrix import FeedbackMatrix, RatingMatrix
 from app.engine.evaluation import acceptance
-from app.engine.evaluation.report import Lists, Report
+from app.engine.evaluation.report import Report
 from app.engine.rating.trainers.registry import fit
 from app.engine.rating.trainers.settings import TrainSettings
 from app.engine.rating.trainers.validation import cut_validation
 from app.engine.retrain import train
+from app.engine.serving.query import ListQuery
+from app.engine.serving.recommender import Recommender
+from app.records import Feedback, Kind
+from tests.engine import cinema
 from tests.engine.tastes import catalogue_of, planted, ratings_of
 
 
@@ -33,7 +37,7 @@ def test_the_served_model_has_learnt_from_every_rating_despite_early_stopping():
     assert report.settings.early_stopping
     on_all = fit(model.matrix, None, TrainSettings(trainer="sgd", epochs=report.settings.epochs))
     assert len(model.matrix) == len(planted())
-    assert np.array_equal(model.factors.users.vectors, on_all.factors.users.vectors)
+    assert np.array_equal(model.rating.factors.users.vectors, on_all.factors.users.vectors)
 
 
 def test_a_large_stores_check_is_shortened_but_its_served_model_is_not(monkeypatch):
@@ -43,7 +47,7 @@ def test_a_large_stores_check_is_shortened_but_its_served_model_is_not(monkeypat
     assert len(report.losses) == len(whole_report.losses) // 2
     assert report.settings == whole_report.settings
     assert report.rmse == pytest.approx(whole_report.rmse, rel=0.01)
-    assert np.array_equal(model.factors.users.vectors, whole.factors.users.vectors)
+    assert np.array_equal(model.rating.factors.users.vectors, whole.rating.factors.users.vectors)
 
 
 def test_three_ratings_give_a_model_and_no_figures():
@@ -51,6 +55,24 @@ def test_three_ratings_give_a_model_and_no_figures():
     assert len(model.matrix) == 3
     assert report.losses
     assert (report.rmse, report.ndcg_at_10, report.rejection) == (None, None, None)
+
+
+def test_a_store_with_events_alone_trains_and_is_checked():
+    ratings = planted()
+    plays = Feedback(*ratings.columns(), np.full(len(ratings), Kind.PLAY, np.uint8))
+    model, report = trained(plays[np.random.default_rng(0).random(len(plays)) < 0.9])
+    assert (model.rating, report.ratings, report.rmse, report.rejection) == (None, 0, None, None)
+    assert report.events == len(model.matrix)
+
+
+def test_one_odd_rating_moves_neither_the_range_nor_the_likes():
+    ratings = cinema.planted()
+    model, _ = trained(Feedback.join([ratings, cinema.ratings_of((0, cinema.NEW_MOVIE, 7))]))
+    assert (model.rating.factors.low, model.rating.factors.high) == (1, 5)
+    recommender = Recommender.of(model, None, cinema.catalogue_of())
+    assert recommender.popular(ListQuery(1)).items[0].score == max(
+        np.bincount(ratings.movie_keys[ratings.values >= 4])
+    )
 
 
 def test_progress_only_moves_forward():
@@ -82,9 +104,9 @@ def test_a_bad_showing_counts_only_on_enough_evidence():
     assert acceptance.on_errors(1.2 * errors[0], errors[1], scale=4)
     assert not acceptance.on_errors(1.2 * errors[0, :120], errors[1, :120], scale=4)
     assert not acceptance.on_errors(1.03 * errors[0], errors[0], scale=4)
-    poor, liked = (Lists(ndcg_at_10=ndcg, recall_at_10=0, coverage=0) for ndcg in (0.02, 0.12))
-    assert "0.020 against 0.120" in acceptance.on_lists(poor, liked, users=1_000)
-    assert not acceptance.on_lists(poor, liked, users=60)
+    assert "0.020 against 0.120" in acceptance.on_lists(0.02, 0.12, "trending", users=1_000)
+    assert not acceptance.on_lists(0.02, 0.12, "trending", users=60)
+    assert not acceptance.on_lists(0.11, 0.12, "trending", users=100_000)
 
 
 def test_cutting_validation_rows_loses_no_rating_and_empties_no_row():

@@ -14,11 +14,11 @@ from app.api.fast_route import FastRoute, json_response
 from app.api.metrics import counted
 from app.api.problems import documented
 from app.api.strict_route import StrictRoute, merged_options
-from app.errors import NoModel, UnknownMovie, UnknownUser
+from app.errors import NoModel, NoRatings, UnknownMovie, UnknownUser
 from app.services import recommendations
-from app.services.recommendations import Filters, ListOptions, MovieList, Recommendations
+from app.services.recommendations import Filters, ListOptions, MovieList, Recommendations, Visitor
 from app.services.replica.snapshot import Snapshot
-from app.services.schemas import MAX_BATCH, Fallback, Id, TextId, VisitorRating
+from app.services.schemas import MAX_BATCH, Fallback, Id, TextId, VisitorEvent, VisitorRating
 
 router = APIRouter(
     tags=["Predictions and lists"], route_class=StrictRoute, dependencies=[APPLICATION]
@@ -32,9 +32,12 @@ class RecommendQuery(ListOptions):
 
 
 class RecommendBody(ListOptions, strict=True):
-    user: Id | None = Field(None, description="A stored user. Give this or `ratings`.")
+    user: Id | None = Field(None, description="A stored user. Give this, or a visitor's feedback.")
     ratings: Annotated[list[VisitorRating], Field(max_length=MAX_BATCH, fail_fast=True)] | None = (
         Field(None, description="A visitor's ratings, which are not stored.")
+    )
+    events: Annotated[list[VisitorEvent], Field(max_length=MAX_BATCH, fail_fast=True)] | None = (
+        Field(None, description="A visitor's events, likewise.")
     )
     candidates: Annotated[list[Id], Field(max_length=MAX_BATCH, fail_fast=True)] | None = Field(
         None, description="Rank only these movies."
@@ -42,8 +45,8 @@ class RecommendBody(ListOptions, strict=True):
 
     @model_validator(mode="after")
     def _is_for_somebody(self) -> Self:
-        if (self.user is None) == (self.ratings is None):
-            raise ValueError("Give either `user` or `ratings` in the body")
+        if (self.user is None) == (self.ratings is None and self.events is None):
+            raise ValueError("Give either `user` or a visitor's `ratings` or `events` in the body")
         return self
 
 
@@ -54,15 +57,15 @@ class SimilarQuery(Filters):
 
 class PopularQuery(Filters):
     days: float | None = Field(
-        None, gt=0, le=100_000, description="Count only the ratings of this many last days."
+        None, gt=0, le=100_000, description="Count only the likes of this many last days."
     )
 
 
-@fast_router.get("/recommend", responses=documented(UnknownUser, NoModel))
+@fast_router.get("/recommend", responses=documented(UnknownUser, NoRatings, NoModel))
 async def recommend(
     query: Annotated[RecommendQuery, Query()], runtime: RuntimeDep, request: Request
 ) -> Recommendations:
-    """List the movies that a user is most likely to watch and like."""
+    """List the movies that a user is most likely to choose and like."""
     return await _personal_list(request, runtime.replica.snapshot, query.user, query)
 
 
@@ -81,7 +84,7 @@ _EXAMPLES = {
 }
 
 
-@fast_router.post("/recommend", responses=documented(UnknownUser, NoModel))
+@fast_router.post("/recommend", responses=documented(UnknownUser, NoRatings, NoModel))
 async def recommend_given(
     body: Annotated[RecommendBody, Body(openapi_examples=_EXAMPLES)],
     query: Annotated[ListOptions, Query()],
@@ -94,7 +97,7 @@ async def recommend_given(
     """
     in_body = {name: getattr(body, name) for name in body.model_fields_set}
     options = body.model_copy(update=merged_options(query, in_body))
-    who = body.user or body.ratings or []
+    who = body.user or Visitor(body.ratings or [], body.events or [])
     return await _personal_list(request, runtime.replica.snapshot, who, options, body.candidates)
 
 
@@ -121,17 +124,17 @@ async def popular(
 async def _personal_list(
     request: Request,
     snapshot: Snapshot,
-    who: str | list[VisitorRating],
+    who: str | Visitor,
     options: ListOptions,
     candidates: list[str] | None = None,
 ) -> Recommendations:
     """The list of a user or a visitor: in a thread, if it would take over a few milliseconds."""
     if isinstance(who, str):
         make = partial(recommendations.for_user, snapshot, who, options, candidates)
-        ratings = snapshot.feedback.user_count(snapshot.user_key(who)) if options.explain else 0
+        history = snapshot.feedback.user_count(snapshot.user_key(who)) if options.explain else 0
     else:
         make = partial(recommendations.for_visitor, snapshot, who, options, candidates)
-        ratings = len(who)
-    work = ratings * (options.n if options.explain else 5)
-    is_long = options.offset + options.n > 200 or work > 10_000
+        history = len(who.ratings) + len(who.events)
+    work = history * (options.n if options.explain else 5)
+    is_long = options.offset + options.n > 200 or work > 10_000 or options.sort == "rating"
     return await compute(request, partial(counted, request, make), is_long)

@@ -36,7 +36,9 @@ def try_it(
         given=given,
         rated=[catalogue.get_movie(snapshot, movie_id) for movie_id in given],
         is_full=len(given) == MAX_RATED,
-        listing=recommendations.for_visitor(snapshot, ratings, ListOptions.model_validate(options)),
+        listing=recommendations.for_visitor(
+            snapshot, recommendations.Visitor(ratings), ListOptions.model_validate(options)
+        ),
         body={"ratings": ratings, **options},
     )
 

@@ -9,6 +9,7 @@ from typing import Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from app.engine.data.genre_vectors import Genres, GenreVectors
 from app.engine.data.id_index import UNKNOWN, IdIndex
 from app.engine.data.row_table import padded
 from app.engine.data.title_search import best_matches, searchable
@@ -29,7 +30,7 @@ class Catalogue:
     _movies: Objects  # 0 for a key that no movie has
     _titles: Objects
     _words: Objects  # each title as `searchable` text
-    _genres: dict[str, Ints]  # the keys in each genre, by its name without case
+    _genres: Genres
     _keys_in_id_order: Ints
     id_ranks: Ints  # the place of each movie when all are sorted by id
     visible: Mask
@@ -44,7 +45,7 @@ class Catalogue:
             _movies=np.empty(0, object),
             _titles=np.empty(0, object),
             _words=np.empty(0, object),
-            _genres={},
+            _genres=Genres(),
             _keys_in_id_order=_NO_KEYS,
             id_ranks=_NO_KEYS,
             visible=np.empty(0, bool),
@@ -118,6 +119,10 @@ class Catalogue:
         listed: list[str | None] = titles.tolist()
         return listed
 
+    @property
+    def genre_vectors(self) -> GenreVectors:
+        return self._genres.vectors
+
     def in_genre(self, genre: str) -> Ints:
         return self._genres.get(genre.casefold(), _NO_KEYS)
 
@@ -136,7 +141,7 @@ class Catalogue:
         places = [bisect.bisect(keys.data, m.id, key=lambda key: self[key].id) for m in added]
         return np.insert(keys, places, [movie.key for movie in added]) if added else keys
 
-    def _regrouped(self, movies: dict[int, Movie]) -> dict[str, Ints]:
+    def _regrouped(self, movies: dict[int, Movie]) -> Genres:
         left: dict[str, list[int]] = defaultdict(list)
         joined: dict[str, list[int]] = defaultdict(list)
         for key, movie in movies.items():
@@ -145,7 +150,9 @@ class Catalogue:
                     left[genre].append(key)
             for genre in genres_of(movie):
                 joined[genre].append(key)
-        genres = dict(self._genres)
+        if left == joined:
+            return self._genres
+        genres = Genres(self._genres)
         for genre in left.keys() | joined.keys():
             keys = genres.get(genre, _NO_KEYS)
             kept = keys[~np.isin(keys, left[genre])] if genre in left else keys

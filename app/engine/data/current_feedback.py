@@ -26,6 +26,8 @@ class CurrentFeedback:
     def __init__(self, base: FeedbackMatrix) -> None:
         rated, interactions = base.rating_matrix(), interactions_of(base)
         self.base, self._rows = base, user_rows.BaseRows.of(base)
+        self.user_table = self._rows.user_table  # the base's row for each key
+        self._latest_times = np.maximum.reduceat(self._rows.times, base.starts[:-1])
         self.users, self.movies = base.users, base.movies
         self.ratings, self.events = len(rated), len(base) - len(rated)
         self._movie_table, self._tally = row_table(base.movie_keys), tally(rated.values)
@@ -74,11 +76,11 @@ class CurrentFeedback:
 
         The checksum is 0 while their feedback, the times of ratings aside, is that of the base.
         """
-        return user_rows.user_state(self._rows.user_table, self._rows.starts, self.layers, int(key))
+        return user_rows.user_state(self.user_table, self._rows.starts, self.layers, int(key))
 
     def user_states(self, keys: Ints) -> Ints:
         """`user_state` for many users, int64 (3, keys)."""
-        table, starts = self._rows.user_table, self._rows.starts
+        table, starts = self.user_table, self._rows.starts
         return user_rows.user_states(table, starts, self.layers, for_kernels(keys, np.int64))
 
     def user_keys(self) -> Ints:
@@ -88,8 +90,16 @@ class CurrentFeedback:
         present: Ints = keys[self.user_states(keys)[1] > 0]
         return present
 
+    def latest_time(self, key: int) -> int:
+        """None of a user's feedback is later than this, though one that was deleted may be."""
+        return user_rows.latest_time(self.user_table, self._latest_times, self.layers, int(key))
+
+    def latest_times(self, keys: Ints) -> Ints:
+        keys = for_kernels(keys, np.int64)
+        return user_rows.latest_times(self.user_table, self._latest_times, self.layers, keys)
+
     def user_rows(self, keys: Ints) -> Ints:
-        return look_up(self._rows.user_table, keys)
+        return look_up(self.user_table, keys)
 
     def movie_count(self, key: int) -> int:
         return self._movie_counts.item(key) if 0 <= key < len(self._movie_counts) else 0

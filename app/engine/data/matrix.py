@@ -7,7 +7,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from app.engine.data.row_table import look_up, row_table
-from app.records import Feedback, Floats, Ints, Kind, Ratings
+from app.records import Feedback, Floats, Ints, Kind, Mask, Ratings
 
 _BLOCK_USERS, _BLOCK_ENTRIES = 50_000, 1_000_000
 
@@ -128,11 +128,25 @@ class FeedbackMatrix(RatingMatrix):
                 user_keys, movie_keys, self.values[span], self.times[span], self.kinds[span]
             )
 
+    def where(self, is_kept: Mask) -> Self:
+        """Some of the entries, as a matrix of their own."""
+        user_keys = np.repeat(self.user_keys, np.add.reduceat(is_kept, self.starts[:-1], dtype=int))
+        movie_keys = self.movie_keys[self.movie_rows[is_kept]]
+        columns = self.values[is_kept], self.times[is_kept], self.kinds[is_kept]
+        return self.of(Feedback(user_keys, movie_keys, *columns))
+
     def rating_matrix(self) -> RatingMatrix:
         """The ratings alone, with rows only for those users and movies that have one."""
         if not self.kinds.any():
             return self
         return RatingMatrix.of(self.at(np.flatnonzero(self.kinds == Kind.RATING)))
+
+
+@dataclass(frozen=True)
+class RatingsAmongEvents(RatingMatrix):
+    """Ratings, for a trainer that can also learn from all that the same users and movies met."""
+
+    interactions: RatingMatrix
 
 
 def _compressed(ratings: Ratings) -> tuple[Ints, Ints, Ints, Ints, Floats, Ints]:

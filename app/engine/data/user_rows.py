@@ -72,6 +72,24 @@ def user_states(table: Ints, starts: Ints, layers: Layers, keys: Ints) -> Ints:
 
 
 @kernel
+def latest_time(table: Ints, base_times: Ints, layers: Layers, key: int) -> int:
+    row = table[key] if 0 <= key < len(table) else -1
+    latest = base_times[row] if row >= 0 else -(1 << 40)
+    for layer in layers:
+        for change in part(layer, key):
+            latest = max(latest, change["time"])
+    return latest
+
+
+@kernel
+def latest_times(table: Ints, base_times: Ints, layers: Layers, keys: Ints) -> Ints:
+    times = np.empty(len(keys), np.int64)
+    for i in range(len(keys)):
+        times[i] = latest_time(table, base_times, layers, keys[i])
+    return times
+
+
+@kernel
 def settle(
     new: Layer, base: BaseRows, layers: Layers, movie_counts: Ints, rating_counts: Ints
 ) -> tuple[Layer, int, int, int, int]:

@@ -1,18 +1,16 @@
 """Fit on some ratings and measure on others, beside the simple baselines."""
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from app.engine.data.catalogue import Catalogue
-from app.engine.data.matrix import FeedbackMatrix
+from app.engine.data.interactions import interactions_of
+from app.engine.data.matrix import FeedbackMatrix, RatingMatrix, RatingsAmongEvents
 from app.engine.evaluation import acceptance
-from app.engine.evaluation.ranking_metrics import list_quality
 from app.engine.evaluation.report import Cases, Errors, Loss, PopularityBand, Report
-from app.engine.model import build_model
 from app.engine.rating.baselines import Biases
 from app.engine.rating.factors import Factors
 from app.engine.rating.trainers.base import OnEpoch, Validation
@@ -29,33 +27,32 @@ _MOST_TRAINING_SAMPLES = 500_000
 @dataclass(frozen=True)
 class Trial:
     report: Report
-    factors: Factors
+    factors: Factors | None  # None where there are no ratings
     cases: Ints  # (test ratings,) positions in `CASES`
     predictions: Floats  # (test ratings,) NaN unless the case is `predicted`
     std_ratio: float  # the real errors over those that `std` foretold
 
 
 def try_ratings(
-    matrix: FeedbackMatrix, test: Ratings, settings: TrainSettings, on_epoch: OnEpoch
+    feedback: FeedbackMatrix, test: Ratings, settings: TrainSettings, on_epoch: OnEpoch
 ) -> Trial:
-    """Fit `matrix`, and predict each test rating whose user and movie occur in it."""
+    """Fit the ratings of `feedback`, and predict each test rating whose user and movie have one."""
+    matrix = feedback.rating_matrix()
     user_rows, movie_rows = matrix.rows_of(test.user_keys, test.movie_keys)
     cases = (user_rows < 0) + np.int8(2) * (movie_rows < 0)
     known = cases == 0
     held = Validation(user_rows[known], movie_rows[known], test.values[known].astype(np.float32))
 
-    report, factors = timed_fit(matrix, held, settings, on_epoch)
+    report, factors = timed_fit(feedback, held, settings, on_epoch)
 
-    predictions = np.full(len(test), np.nan, np.float32)
-    predictions[known] = factors.predict(held.user_rows, held.movie_rows)
+    predictions, std_ratio = np.full(len(test), np.nan, np.float32), 1.0
     counts = np.bincount(cases, minlength=len(CASES)).tolist()
-    figures = {
-        "cases": Cases(**dict(zip(CASES, counts, strict=True))),
-        "users_without_validation": matrix.users - len(np.unique(held.user_rows)),
-        "train_rmse": _training_rmse(matrix, factors),
-    }
-    std_ratio = 1.0
-    if known.any():
+    figures: dict[str, Any] = {"cases": Cases(**dict(zip(CASES, counts, strict=True)))}
+    if factors:
+        figures["users_without_validation"] = matrix.users - len(np.unique(held.user_rows))
+        figures["train_rmse"] = _training_rmse(matrix, factors)
+    if factors and known.any():
+        predictions[known] = factors.predict(held.user_rows, held.movie_rows)
         errors = predictions[known] - held.values
         figures |= _error_figures(matrix, held, errors, factors, settings.cutoff)
         foretold = factors.std(held.user_rows, held.movie_rows)
@@ -63,48 +60,33 @@ def try_ratings(
     return Trial(report.model_copy(update=figures), factors, cases, predictions, std_ratio)
 
 
-def try_lists(
-    trial: Trial,
-    matrix: FeedbackMatrix,
-    test: Ratings,
-    catalogue: Catalogue,
-    max_users: int | None,
-    hit: float | None = None,
-) -> Trial:
-    """Add the quality of the lists that the trial's factors would serve."""
-    seed = trial.report.settings.seed
-    model = build_model(matrix, trial.factors, catalogue, seed)
-    quality = list_quality(model, catalogue, test, max_users, seed, hit)
-    if not quality.users:
-        return trial
-    ours, most_liked = quality.model, quality.most_liked
-    rejection = trial.report.rejection or acceptance.on_lists(ours, most_liked, quality.users)
-    figures = {"most_liked": most_liked, "list_users": quality.users, "rejection": rejection}
-    return replace(trial, report=trial.report.model_copy(update=dict(ours) | figures))
-
-
 def timed_fit(
-    matrix: FeedbackMatrix,
+    feedback: FeedbackMatrix,
     validation: Validation | None,
     settings: TrainSettings,
     on_epoch: OnEpoch,
-) -> tuple[Report, Factors]:
-    """A fit, and a report that has no held-out figures yet."""
-    started = time.perf_counter()
-    result = fit(matrix, validation, settings, on_epoch)
+) -> tuple[Report, Factors | None]:
+    """A fit of the ratings, if there are any, and a report that has no held-out figures yet."""
+    started, matrix = time.perf_counter(), feedback.rating_matrix()
+    events = len(feedback) - len(matrix)
+    if events and len(matrix):
+        matrix = RatingsAmongEvents(**vars(matrix), interactions=interactions_of(feedback))
+    result = fit(matrix, validation, settings, on_epoch) if len(matrix) or not events else None
+    losses = result.losses if result else []
     report = Report(
-        settings=result.settings,
-        users=matrix.users,
-        movies=matrix.movies,
+        settings=result.settings if result else settings,
+        users=feedback.users,
+        movies=feedback.movies,
         ratings=len(matrix),
+        events=events,
         fit_seconds=time.perf_counter() - started,
-        losses=[Loss(train=loss.train, validation=loss.validation) for loss in result.losses],
+        losses=[Loss(train=loss.train, validation=loss.validation) for loss in losses],
     )
-    return report, result.factors
+    return report, result.factors if result else None
 
 
 def _error_figures(
-    matrix: FeedbackMatrix, held: Validation, errors: Floats, factors: Factors, cutoff: int | None
+    matrix: RatingMatrix, held: Validation, errors: Floats, factors: Factors, cutoff: int | None
 ) -> dict[str, Any]:
     biases = Biases.of(matrix)
     bias_errors = biases.predict(held.user_rows, held.movie_rows) - held.values
@@ -130,7 +112,7 @@ def _error_figures(
     }
 
 
-def _training_rmse(matrix: FeedbackMatrix, factors: Factors) -> float:
+def _training_rmse(matrix: RatingMatrix, factors: Factors) -> float:
     sample = np.arange(0, len(matrix), len(matrix) // _MOST_TRAINING_SAMPLES + 1)
     predictions = factors.predict(matrix.user_rows_at(sample), matrix.movie_rows[sample])
     return _rmse(predictions - matrix.values[sample])

@@ -49,6 +49,20 @@ class Lists(_Figures):
     coverage: int  # distinct movies in all the lists
 
 
+class ReplayErrors(_Figures):
+    """Ratings that were each predicted just before they came, with all that came before them."""
+
+    ratings: int
+    rmse: float
+    without_drift: float = Field(description="The RMSE if it did not follow the latest ratings.")
+
+
+class SignalShare(_Figures):
+    name: str
+    meaning: str
+    share: float = Field(description="How much of the order of a list it decides; they sum to 1.")
+
+
 class Report(_Figures):
     """A figure is null where there were too few ratings to measure it."""
 
@@ -56,6 +70,7 @@ class Report(_Figures):
     users: int
     movies: int
     ratings: int = Field(description="How many the model learnt from.")
+    events: int = 0
     fit_seconds: float = Field(description="The rating model's fit alone.")
     ranking_seconds: float | None = Field(None, description="The rest of a stored model.")
     losses: list[Loss]
@@ -72,9 +87,15 @@ class Report(_Figures):
     mean_only: Errors | None = None
     biases_only: Errors | None = None
     by_popularity: list[PopularityBand] = []
+    replay_errors: ReplayErrors | None = None
 
     ndcg_at_10: float | None = None
     recall_at_10: float | None = None
     coverage: int | None = Field(None, description="Distinct movies in the users' top tens.")
+    lists: int = Field(0, description="How many lists were measured.")
     list_users: int = Field(0, description="How many users' lists were measured.")
     most_liked: Lists | None = Field(None, description="The same, for one list of favourites.")
+    trending: Lists | None = Field(
+        None, description="The same, for what was being liked just then."
+    )
+    signals: list[SignalShare] = Field([], description="What its lists rest on, the most first.")

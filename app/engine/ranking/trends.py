@@ -1,65 +1,121 @@
-"""What people were watching when, and which movies are too new for their counts to be fair."""
+"""What is being liked now: counts that fade as other interactions follow them.
+
+They fade by position in the store's stream of interactions and not by the clock, so they suit a
+busy site and a quiet one alike, work on old data, and are not misled by one wrong timestamp.
+"""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from app.engine.data.matrix import RatingMatrix
+from app.engine.data.current_feedback import CurrentFeedback
+from app.engine.data.delta import Layer
+from app.engine.data.interactions import WHOLE_LIKE, liking
+from app.engine.data.likes import likings
+from app.engine.data.matrix import FeedbackMatrix
+from app.engine.jit import kernel
 from app.records import Floats, Ints
 
-_PERIODS = 64  # with equal numbers of ratings
-_PERIODS_BACK, _PERIODS_AHEAD = 1.5, 4.0  # how far a period's trend looks
-_MARKS_A_PERIOD = 16
-_SAMPLE = 1_000_000
-_FAIR_EXPOSURE = 0.02  # the share of all ratings after which a movie is no longer new
-_DOUBT = 3  # ratings; one early rating is no sign of a hit
-_HIT_RANK = 10  # no movie is lifted past the count of the one in this place
+_HALF_LIVES = (100.0, 500.0, 2_500.0)  # in interactions
+_SEASON = 0.15  # the half-life of the slowest count, as a share of all interactions
+_STARTING_MIXTURE = (0.05, 0.25, 0.3, 0.3, 0.1)
+_PRIOR_LIKES = 20  # the mixture is pulled to its start as hard as by this many
+
+# The rows of `Counts.table`. The first five count likes; the last counts any interaction.
+COUNTS = ("fast", "medium", "slow", "season", "all_time", "attention")
+_MIXED = len(_STARTING_MIXTURE)
+
+
+class Counts(NamedTuple):
+    table: Floats  # float32 (counts, movie rows)
+    totals: Floats  # of each count of likes
+    liked_now: Floats  # float32 (movie rows,) each movie's expected share of the next likes
+
+    @property
+    def all_time(self) -> Floats:
+        likes: Floats = self.table[COUNTS.index("all_time")]
+        return likes
+
+    def shares(self, row: int) -> Floats:
+        """A movie's share of each count of likes."""
+        return self.table[:_MIXED, row] / self.totals
 
 
 @dataclass(frozen=True)
 class Trends:
-    STORED_AS = ("marks", "shares", "hit_count")
+    STORED_AS = ("half_lives", "faded", "mixture")
 
-    marks: Ints  # uint32: the times that cut all ratings into equal parts
-    shares: Floats  # float32 (periods, head) each movie's share of the ratings around a period
-    hit_count: float
+    half_lives: Floats
+    faded: Floats  # float32 (movies,) how much of its likes the season's count had lost at training
+    mixture: Floats  # how well each count of likes foretells the next; they sum to 1
 
     @classmethod
-    def fit(cls, matrix: RatingMatrix, head: Ints) -> Self:
-        times = np.sort(matrix.times[:: len(matrix) // _SAMPLE + 1])
-        parts = _PERIODS * _MARKS_A_PERIOD
-        marks = times[np.arange(1, parts + 1) * (len(times) - 1) // parts]
-        ends = _period_ends(marks)
-        periods, places = len(ends) + 1, np.full(matrix.movies, len(head))
-        places[head] = np.arange(len(head))
-        counts = np.zeros((periods, len(head) + 1))  # the last column is all the other movies
-        for starts in matrix.block_starts():
-            sizes, block = np.diff(starts), slice(starts[0], starts[-1])
-            cells = np.searchsorted(ends, matrix.times[block]) * counts.shape[1]
-            cells += places[matrix.movie_rows[block]]
-            # Someone who rates a thousand movies in an evening makes no trend.
-            counts += np.bincount(cells, np.repeat(sizes**-0.5, sizes), counts.size).reshape(
-                counts.shape
-            )
-        ahead = np.arange(periods) - np.arange(periods)[:, None]
-        around = np.exp(np.minimum(-ahead / _PERIODS_AHEAD, ahead / _PERIODS_BACK)) @ counts
-        shares = (around[:, :-1] / around.sum(axis=1, keepdims=True)).astype(np.float32)
-        return cls(marks, shares, float(np.sort(matrix.movie_counts())[-_HIT_RANK:][0]))
+    def fit(cls, interactions: FeedbackMatrix, like_threshold: float) -> Self:
+        marks = np.sort(interactions.times[:: len(interactions) // 10_000 + 1])
+        faded = np.zeros(interactions.movies)
+        for starts in interactions.block_starts():
+            span = slice(starts[0], starts[-1])
+            ages = 1 - np.searchsorted(marks, interactions.times[span], "right") / len(marks)
+            likes = likings(interactions.kinds[span], interactions.values[span], like_threshold)
+            lost = likes / WHOLE_LIKE * (1 - 0.5 ** (ages / _SEASON))
+            faded += np.bincount(interactions.movie_rows[span], lost, len(faded))
+        return cls(np.array(_HALF_LIVES), faded.astype(np.float32), np.array(_STARTING_MIXTURE))
 
-    def period_ends(self) -> Ints:
-        """The last time in each period but the final one, ascending."""
-        return _period_ends(self.marks)
-
-    def boosts(self, counts: Ints, first_times: Ints) -> Floats:
-        """A factor for the interest in each movie, above 1 for one that arrived only lately.
-
-        Few have rated a new movie because few have had the chance, so it is judged by its rate.
-        """
-        exposure = 1 - np.searchsorted(self.marks, first_times) / len(self.marks)
-        boosts = (counts + _DOUBT) / (counts * exposure / _FAIR_EXPOSURE + _DOUBT)
-        return np.maximum(np.minimum(boosts, self.hit_count / counts), 1).astype(np.float32)
+    def counts(self, feedback: CurrentFeedback, movie_keys: Ints, movie_table: Ints) -> Counts:
+        """As of the current feedback, for the movie rows that have these keys."""
+        table = np.zeros((len(COUNTS), len(movie_keys)), np.float32)
+        window, threshold = feedback.recent.window, feedback.like_threshold
+        _count_recent(window, movie_table, self.half_lives, threshold, table)
+        _count_lasting(feedback.likes, movie_keys, self.faded, table)
+        totals = table[:_MIXED].sum(axis=1) + np.float32(1e-9)
+        return Counts(table, totals, _mixed(table, (self.mixture / totals).astype(np.float32)))
 
 
-def _period_ends(marks: Ints) -> Ints:
-    return np.unique(marks[_MARKS_A_PERIOD - 1 :: _MARKS_A_PERIOD])[:-1]
+def fit_mixture(shares: Floats) -> Floats:
+    """The mixture of the counts under which some likes were most likely, by EM.
+
+    `shares` (likes, counts) has each liked movie's share of each count just before. A like weighs
+    the more the likelier it was, since only the top of the mixture is ever listed.
+    """
+    mixture = start = np.array(_STARTING_MIXTURE)
+    shares = shares[shares.any(axis=1)]
+    for _ in range(50 if len(shares) else 0):
+        credit = (shares * mixture / np.sqrt(shares @ mixture)[:, None]).sum(axis=0)
+        credit = credit * (len(shares) / credit.sum()) + _PRIOR_LIKES * start
+        mixture = credit / credit.sum()
+    return mixture
+
+
+@kernel
+def _count_recent(
+    window: Layer, movie_table: Ints, half_lives: Floats, threshold: float, table: Floats
+) -> None:
+    fast = medium = slow = 1.0
+    ratios = 0.5 ** (1 / half_lives[0]), 0.5 ** (1 / half_lives[1]), 0.5 ** (1 / half_lives[2])
+    for at in range(len(window) - 1, -1, -1):
+        one = window[at]
+        row = movie_table[one["partner"]] if one["partner"] < len(movie_table) else -1
+        if row >= 0:
+            likes = liking(one["kind"], one["value"], threshold) / WHOLE_LIKE
+            table[0, row] += likes * fast
+            table[1, row] += likes * medium
+            table[2, row] += likes * slow
+            table[5, row] += medium
+        fast, medium, slow = fast * ratios[0], medium * ratios[1], slow * ratios[2]
+
+
+@kernel
+def _count_lasting(quarters: Ints, movie_keys: Ints, faded: Floats, table: Floats) -> None:
+    for row in range(len(movie_keys)):
+        table[4, row] = likes = quarters[movie_keys[row]] / WHOLE_LIKE
+        table[3, row] = max(likes - faded[row], 0.0) if row < len(faded) else likes
+
+
+@kernel
+def _mixed(table: Floats, weights: Floats) -> Floats:
+    total = np.zeros(table.shape[1], np.float32)
+    for count in range(len(weights)):
+        for row in range(len(total)):
+            total[row] += weights[count] * table[count, row]
+    return total

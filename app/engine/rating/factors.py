@@ -19,6 +19,11 @@ class FactorTable:
     noise: Floats  # (rows,) a rating's variance around its truth is user noise × movie noise
     variance: Floats  # (rows,) what uncertainty about this row adds to the variance of a prediction
 
+    @classmethod
+    def zeros(cls, rows: int, rank: int) -> "FactorTable":
+        biases, noise, variance = np.zeros((3, rows), np.float32)
+        return cls(biases, np.zeros((rows, rank), np.float32), noise, variance)
+
     def take(self, rows: Ints) -> "FactorTable":
         """A copy of these rows. A row of -1 is the last, for the caller to overwrite."""
         columns = self.biases, self.vectors, self.noise, self.variance
@@ -64,22 +69,32 @@ def paired_products(left: Floats, left_rows: Ints, right: Floats, right_rows: In
 
 
 @kernel
-def predicted_rating(
-    offset: float, low: float, high: float, user: Floats, bias: float, movie: Floats
-) -> float:
-    """Summed in float64 and rounded to float32, so that every caller gets the very same number."""
-    total = offset + np.float64(bias)
+def deviation(user: Floats, bias: float, movie: Floats) -> float:
+    """Movie bias + user · movie. Summed in float64 and rounded, so all callers agree."""
+    total = np.float64(bias)
     for k in range(len(user)):
         total += np.float64(user[k]) * np.float64(movie[k])
-    return np.float32(min(max(total, low), high))  # type: ignore[return-value]
+    return np.float32(total)  # type: ignore[return-value]
 
 
 @kernel
-def predicted_ratings(
-    offsets: Floats, low: float, high: float, users: Floats, biases: Floats, movies: Floats
+def deviations_of_pairs(users: Floats, biases: Floats, movies: Floats) -> Floats:
+    found = np.empty(len(biases), np.float32)
+    for i in range(len(found)):
+        found[i] = deviation(users[i], np.float64(biases[i]), movies[i])
+    return found
+
+
+@kernel
+def deviations_of_rows(
+    user: Floats, biases: Floats, movies: Floats, more_biases: Floats, more: Floats, rows: Ints
 ) -> Floats:
-    ratings = np.empty(len(offsets), np.float32)
-    for i in range(len(ratings)):
-        bias = np.float64(biases[i])
-        ratings[i] = predicted_rating(offsets[i], low, high, users[i], bias, movies[i])
-    return ratings
+    """For movie rows that run on into a second table. A row of -1 gives 0."""
+    found = np.zeros(len(rows), np.float32)
+    for i, row in enumerate(rows):
+        if row >= len(biases):
+            row -= len(biases)
+            found[i] = deviation(user, np.float64(more_biases[row]), more[row])
+        elif row >= 0:
+            found[i] = deviation(user, np.float64(biases[row]), movies[row])
+    return found

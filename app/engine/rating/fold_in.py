@@ -5,6 +5,7 @@ most likely parameters given some ratings are one ridge regression (Salakhutdino
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -84,6 +85,10 @@ class FoldInPrior:
             counts=np.append(0.0, typical_counts),
             variances=np.append(max(prior_variance, variances.max()), variances),
         )
+
+    @cached_property
+    def typical(self) -> FactorRow:
+        return FactorRow.of(self.mean, self.noise, self.variance(0))
 
     def variance(self, count: int) -> float:
         return float(np.interp(count, self.counts, self.variances))

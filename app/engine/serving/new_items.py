@@ -1,4 +1,4 @@
-"""Movies that got their first rating after the model was trained."""
+"""Folding in the movies that got their first feedback after the model was trained."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -8,32 +8,34 @@ import numpy as np
 from app.engine.data.catalogue import Catalogue
 from app.engine.data.current_feedback import CurrentFeedback
 from app.engine.data.row_table import look_up, padded, row_table
-from app.engine.linalg import row_norms
 from app.engine.model import Model
 from app.engine.rating.factors import FactorTable
 from app.engine.rating.fold_in import FactorRow, solve
-from app.engine.serving.top_k import ItemTable
-from app.records import Floats, Ints, Movie
+from app.records import Floats, Ints, Kind, Movie
 
 _MOST_RATINGS = 1_000  # an even sample of this many places a movie as well as all would
 
 
 @dataclass(frozen=True)
 class NewItems:
-    """Each is folded in from its own ratings and entry alone, so a write redoes only its movie."""
+    """Each is folded in from its own feedback and entry alone, so a write redoes only its movie.
 
-    table: Ints  # the row of each key
-    factors: FactorTable
-    shelf: ItemTable
-    checksums: Ints  # of what each row was made from
+    Their rows follow on from the model's own.
+    """
+
+    all_keys: Ints  # by row, the model's movies and then these
+    all_rows: Ints  # the row of each key
+    factors: FactorTable  # all zero in a model with no ratings
+    embeddings: Floats
+    checksums: Ints  # of what each was made from
     waiting: Ints  # ascending keys of movies whose rows are missing or out of date
 
     @classmethod
     def none(cls, model: Model) -> Self:
-        keys = np.empty(0, np.int32)
-        factors = model.factors.movies.take(keys)
-        embeddings = model.interest.embedding.vectors[:0]
-        return cls._of(keys, factors, embeddings, np.empty(0, np.int64), keys)
+        rank = model.rating.factors.movies.vectors.shape[1] if model.rating else 0
+        keys, embeddings = model.matrix.movie_keys, model.ranker.embedding.vectors[:0]
+        factors, checksums = FactorTable.zeros(0, rank), np.empty(0, np.int64)
+        return cls(keys, model.movie_table, factors, embeddings, checksums, keys[:0])
 
     def updated(
         self, model: Model, feedback: CurrentFeedback, catalogue: Catalogue, most: int | None = None
@@ -44,50 +46,46 @@ class NewItems:
         checksums = feedback.new_movie_checksums[keys] ^ catalogue.signatures[keys]
         if np.array_equal(checksums, self.checksums) and not len(self.waiting):
             return self
-        rows = look_up(self.table, keys)
-        held = padded(self.checksums, len(self.checksums) + 1)[rows]
+        places = np.maximum(look_up(self.all_rows, keys) - model.matrix.movies, -1)
+        held = padded(self.checksums, len(self.checksums) + 1)[places]
         stale, waiting = held != checksums, keys[:0]
         if most is not None and stale.sum() > most:
             due = np.flatnonzero(stale)
             later = np.sort(due[np.argsort(np.isin(keys[due], self.waiting), kind="stable")[most:]])
             waiting, checksums[later], stale[later] = keys[later], held[later], False
-            kept = stale | (rows >= 0)
-            keys, rows, checksums, stale = keys[kept], rows[kept], checksums[kept], stale[kept]
+            kept = stale | (places >= 0)
+            keys, places, checksums, stale = keys[kept], places[kept], checksums[kept], stale[kept]
         if len(self.checksums):
-            factors, embeddings = self.factors.take(rows), self.shelf.embeddings[rows]
-        else:  # any rows will do, since all are about to be written
-            factors = model.factors.movies.take(rows)
-            embeddings = model.interest.embedding.vectors[rows]
-        for row in np.flatnonzero(stale).tolist():
-            key = keys.item(row)
-            profile, embeddings[row] = fold_in_movie(model, feedback, key, catalogue.get(key))
-            profile.store(factors, row)
-        return self._of(keys, factors, embeddings, checksums, waiting)
-
-    @classmethod
-    def _of(
-        cls, keys: Ints, factors: FactorTable, embeddings: Floats, checksums: Ints, waiting: Ints
-    ) -> Self:
-        lengths = row_norms(embeddings)
-        order = np.argsort(-lengths).astype(np.int32)
-        shelf = ItemTable(keys, factors.biases, factors.vectors, embeddings, lengths, order)
-        return cls(row_table(keys), factors, shelf, checksums, waiting)
+            factors, embeddings = self.factors.take(places), self.embeddings[places]
+        else:
+            factors = FactorTable.zeros(len(keys), self.factors.vectors.shape[1])
+            embeddings = np.zeros((len(keys), self.embeddings.shape[1]), np.float32)
+        for place in np.flatnonzero(stale).tolist():
+            key = keys.item(place)
+            row, embeddings[place] = fold_in_movie(model, feedback, key, catalogue.get(key))
+            if row:
+                row.store(factors, place)
+        all_keys, all_rows = self.all_keys, self.all_rows
+        if not np.array_equal(keys, all_keys[model.matrix.movies :]):
+            all_keys = np.append(model.matrix.movie_keys, keys)
+            all_rows = row_table(all_keys)
+        return type(self)(all_keys, all_rows, factors, embeddings, checksums, waiting)
 
 
 def fold_in_movie(
     model: Model, feedback: CurrentFeedback, key: int, movie: Movie | None
-) -> tuple[FactorRow, Floats]:
-    ratings, prior = feedback.of_movie(key), model.movie_prior
-    rows = feedback.user_rows(ratings.user_keys)
-    some = slice(None, None, len(rows) // _MOST_RATINGS + 1)
-    parameters = solve(
-        model.attribute_prior.mean(movie),
-        prior,
-        prior.noise,
-        model.factors.users,
-        model.user_prior,
-        rows[some].copy(),
-        ratings.values[some] - model.factors.mean,
-    )
-    embedding = model.interest.place(model.matrix, rows, ratings.times)
-    return FactorRow.of(parameters, prior.noise, prior.variance(len(rows))), embedding
+) -> tuple[FactorRow | None, Floats]:
+    """A new movie's factors, if the model has any, and its embedding."""
+    own, rating = feedback.of_movie(key), model.rating
+    user_rows = feedback.user_rows(own.user_keys)
+    is_last = np.diff(own.user_keys, append=-1) != 0  # a dismissal sorts last
+    choosers = user_rows[is_last & (own.kinds != Kind.DISMISS)]
+    embedding = model.ranker.embedding.place(model.matrix, choosers)
+    if rating is None:
+        return None, embedding
+    rated, prior = np.flatnonzero(own.kinds == Kind.RATING), rating.movie_prior
+    some = rated[:: len(rated) // _MOST_RATINGS + 1]
+    mean, deviations = rating.attribute_prior.mean(movie), own.values[some] - rating.factors.mean
+    raters = rating.factors.users, rating.user_prior, user_rows[some]
+    parameters = solve(mean, prior, prior.noise, *raters, deviations)
+    return FactorRow.of(parameters, prior.noise, prior.variance(len(rated))), embedding

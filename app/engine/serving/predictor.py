@@ -1,14 +1,20 @@
 """Predicted ratings, for one pair of a user and a movie or for many."""
 
 import math
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from app.engine.rating.factors import predicted_rating, predicted_ratings
+from app.engine.data.activity import ABSENCE_SECONDS, latest_first
+from app.engine.data.row_table import look_up, look_up_one
+from app.engine.rating import drift
+from app.engine.rating.drift import Lately, Moment
+from app.engine.rating.factors import deviation, deviations_of_pairs, deviations_of_rows
+from app.engine.rating.fold_in import FactorRow
 from app.engine.serving.profiles import OUTCOMES, SOURCES, Profiles
-from app.records import Floats, Ints, Mask
+from app.records import Feedback, Floats, Ints, Mask
 
 
 class Prediction(NamedTuple):
@@ -24,32 +30,101 @@ class Predictions(NamedTuple):
     cold: Mask
 
 
-class Predictor(NamedTuple):
-    profiles: Profiles
+class Predictor:
+    """`at` is always the time of the request, in epoch seconds."""
 
-    def predict(self, user_key: int, movie_key: int, fallback: bool = False) -> Prediction:
-        user, user_source = self.profiles.user(user_key, fallback)
-        movie, movie_source = self.profiles.movie(movie_key, fallback)
-        factors = self.profiles.model.factors
-        offset, low, high = factors.mean + user.bias, factors.low, factors.high
-        rating = predicted_rating(offset, low, high, user.vector, movie.bias, movie.vector)
+    def __init__(self, profiles: Profiles) -> None:
+        self.profiles = profiles
+
+    def predict(self, user_key: int, movie_key: int, at: int, fallback: bool = False) -> Prediction:
+        profiles = self.profiles
+        factors = profiles.rating.factors
+        user, user_source = profiles.user(user_key, fallback)
+        movie, movie_source = profiles.movie(movie_key, fallback)
+        moment, movie_drift = self.moment(user, user_key, at), 0.0
+        if moment.movie_weight:
+            movie_drift = self.movie_drifts.item(look_up_one(profiles.model.movie_table, movie_key))
+        own = deviation(user.vector, movie.bias, movie.vector)
+        rating = drift.rating_at(*moment, own, movie_drift, factors.low, factors.high)
         std = math.sqrt(user.noise * movie.noise + user.variance + movie.variance)
         if user_source is not movie_source:
             movie_source = max(user_source, movie_source, key=SOURCES.index)
         return Prediction(rating, std, movie_source)
 
     def predict_many(
-        self, user_keys: Ints, movie_keys: Ints, fallback: bool = False
+        self, user_keys: Ints, movie_keys: Ints, at: int, fallback: bool = False
     ) -> Predictions:
         """`predict` for each pair, to the last digit. A cold pair fails no other."""
-        users, user_outcomes = self.profiles.users(np.asarray(user_keys, np.int64), fallback)
-        movies, movie_outcomes = self.profiles.movies(np.asarray(movie_keys, np.int64), fallback)
-        factors, outcomes = self.profiles.model.factors, np.maximum(user_outcomes, movie_outcomes)
-        offsets, low, high = users.biases.astype(float) + factors.mean, factors.low, factors.high
-        ratings = predicted_ratings(
-            offsets, low, high, users.vectors, movies.biases, movies.vectors
-        )
+        profiles, factors = self.profiles, self.profiles.rating.factors
+        user_keys, movie_keys = np.asarray(user_keys, np.int64), np.asarray(movie_keys, np.int64)
+        users, user_outcomes = profiles.users(user_keys, fallback)
+        movies, movie_outcomes = profiles.movies(movie_keys, fallback)
+        moments, movie_drifts = np.zeros((len(user_keys), 3)), np.zeros(len(user_keys), np.float32)
+        moments[:, 0], moments[:, 1] = users.biases.astype(float) + factors.mean, 1
+        if len(active := np.flatnonzero(self._is_active(user_keys, at))):
+            keys, firsts, which = np.unique(user_keys[active], True, True)
+            rows = (FactorRow.at(users, first) for first in active[firsts].tolist())
+            moments[active] = np.array([*map(self.moment, rows, keys, [at] * len(keys))])[which]
+            movie_drifts = self.movie_drifts[look_up(profiles.model.movie_table, movie_keys)]
+        own = deviations_of_pairs(users.vectors, movies.biases, movies.vectors)
+        ratings = drift.ratings_at(moments, own, movie_drifts, factors.low, factors.high)
         stds = np.sqrt(users.noise.astype(float) * movies.noise + users.variance + movies.variance)
+        outcomes = np.maximum(user_outcomes, movie_outcomes)
         cold = outcomes >= len(SOURCES)
         ratings[cold] = stds[cold] = np.nan
         return Predictions(ratings.astype(float), stds, np.array(OUTCOMES, object)[outcomes], cold)
+
+    def takes_work(self, user_keys: Ints, movie_keys: Ints, at: int) -> Mask:
+        """Which pairs may need a fold-in or a drift of their own. The rest are only looked up."""
+        profiles = self.profiles
+        users = (profiles.trained_users(user_keys) < 0) | self._is_active(user_keys, at)
+        users[1:] &= user_keys[1:] != user_keys[:-1]  # a run of one user's pairs shares the work
+        movies = profiles.trained_movies(movie_keys) < 0
+        costly: Mask = users & (user_keys >= 0) | movies & (movie_keys >= 0)
+        return costly
+
+    def deviations(self, user: FactorRow, rows: Ints) -> Floats:
+        """Movie bias + user · movie, for movie rows that include the new ones. -1 gives 0."""
+        own, new = self.profiles.rating.factors.movies, self.profiles.new_items.factors
+        return deviations_of_rows(
+            user.vector, own.biases, own.vectors, new.biases, new.vectors, rows
+        )
+
+    def ratings(self, moment: Moment, deviations: Floats, rows: Ints) -> Floats:
+        """What `predict` gives for the movies that have these rows and `deviations`."""
+        factors, unused = self.profiles.rating.factors, deviations
+        drifts = self.movie_drifts.take(rows, mode="clip") if moment.movie_weight else unused
+        return drift.ratings_at(np.array([moment]), deviations, drifts, factors.low, factors.high)
+
+    def moment(self, user: FactorRow, whose: int | Feedback, at: int) -> Moment:
+        """For a stored user, by their key, or for a visitor with this feedback."""
+        rating, feedback = self.profiles.rating, self.profiles.feedback
+        offset = rating.factors.mean + user.bias
+        if not isinstance(whose, Feedback):
+            if at - feedback.latest_time(whose) >= ABSENCE_SECONDS:
+                return Moment(offset)
+            whose = feedback.of_user(whose)
+        lately = self.lately(user, whose, at)
+        return rating.drift.moment(offset, lately) if lately else Moment(offset)
+
+    def lately(self, user: FactorRow, feedback: Feedback, at: int) -> Lately | None:
+        profiles = self.profiles
+        ratings = feedback.ratings() if feedback.kinds.any() else feedback
+        latest = latest_first(ratings.times, drift.MOST_RATINGS)
+        rows = look_up(profiles.new_items.all_rows, ratings.movie_keys[latest])
+        deviations = self.deviations(user, rows)
+        errors = ratings.values[latest] - deviations - (profiles.rating.factors.mean + user.bias)
+        spread = profiles.model.ranker.horizons.spread
+        return Lately.of(errors, deviations, ratings.times[latest], len(ratings), spread, at)
+
+    @cached_property
+    def movie_drifts(self) -> Floats:
+        """By the model's own rows, with a last 0 for any other movie."""
+        profiles = self.profiles
+        factors, feedback = profiles.rating.factors, profiles.feedback
+        users = feedback.user_table, factors.users.biases
+        movies = profiles.model.movie_table, factors.movies.biases
+        return drift.movie_drifts(feedback.recent.window, factors.mean, *users, *movies)
+
+    def _is_active(self, user_keys: Ints, at: int) -> Mask:
+        return at - self.profiles.feedback.latest_times(user_keys) < ABSENCE_SECONDS

@@ -3,8 +3,14 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from app.engine.serving.mmr import POOL
+from app.engine.top_k import top_k
 from app.records import Floats, Ints, Movie
+
+# Why a movie is in a list: for what the user did, for being liked by all, or for its attributes.
+REASONS = HISTORY, TRENDING, ALIKE = "history", "trending", "content"
 
 
 class ListQuery(NamedTuple):
@@ -17,6 +23,8 @@ class ListQuery(NamedTuple):
     diversity: float = 0.0
     explain: bool = False
     fallback: bool = False
+    repeat: bool = False  # let in what the user has had before
+    at: int = 2**33  # epoch seconds; by default, long after any feedback
 
     @property
     def depth(self) -> int:
@@ -25,16 +33,46 @@ class ListQuery(NamedTuple):
         return max(stop, POOL) if self.diversity else stop
 
 
+class Cause(NamedTuple):
+    """One of the user's own interactions, which moved a pick."""
+
+    movie: Movie
+    kind: int
+    value: float
+    strength: float  # the share of the pick's score that would be lost without it
+
+
 class Item(NamedTuple):
     movie: Movie
     score: float  # what the list is sorted by; like the rating, a float32
-    rating: float  # predicted for the user, or for a typical one where the list has none
-    because: Sequence[tuple[Movie, float]] = ()
+    rating: float  # for the user, or a typical one where the list has none; NaN without ratings
+    reason: str
+    because: Sequence[Cause] = ()
 
 
 class Listing(NamedTuple):
     source: str
     items: list[Item]
+
+
+class Scored(NamedTuple):
+    rows: Ints
+    keys: Ints
+    scores: Floats
+    ratings: Floats
+
+    def take(self, which: Ints) -> "Scored":
+        rows, keys, scores, ratings = self
+        return Scored(rows[which], keys[which], scores[which], ratings[which])
+
+    def order(self, count: int, id_ranks: Ints) -> Ints:
+        """Where the highest scores are. Ties go to the higher rating, and then to the lower id."""
+        top = top_k(self.scores, count + 1)
+        if len(set(self.scores[top].tolist())) < len(top):
+            tied = np.flatnonzero(self.scores >= self.scores[top[-1]])
+            _, keys, scores, ratings = self.take(tied)
+            top = tied[np.lexsort((id_ranks[keys], -ratings, -scores))]
+        return top[:count]
 
 
 class TopLists(NamedTuple):

@@ -1,6 +1,8 @@
-"""Lists of movies: for a user, for a visitor, like a movie, and the best liked."""
+"""Lists of movies: for a user, for a visitor, like a movie, and the best liked.
 
-import copy
+A personal list is made in steps: candidates, score, top-k, rerank, explain.
+"""
+
 from collections.abc import Iterator
 from typing import Self
 
@@ -10,186 +12,175 @@ from app.engine.data.catalogue import Catalogue
 from app.engine.data.current_feedback import CurrentFeedback
 from app.engine.data.delta import feedback_of, layer_of
 from app.engine.data.interactions import WHOLE_LIKE
-from app.engine.data.row_table import look_up, padded
+from app.engine.data.row_table import look_up, look_up_one
 from app.engine.model import Model
-from app.engine.rating.factors import predicted_ratings
-from app.engine.rating.fold_in import FactorRow
-from app.engine.serving import similar_items
-from app.engine.serving.candidates import allowed_movies, listable_movies
+from app.engine.ranking.history import History
+from app.engine.ranking.signals.low_rank import vectors_at
+from app.engine.serving import candidates, explain, similar_items
 from app.engine.serving.mmr import POOL, diversified
 from app.engine.serving.new_items import fold_in_movie
 from app.engine.serving.new_users import fold_in_user
 from app.engine.serving.predictor import Predictor
 from app.engine.serving.profiles import CONTENT, FOLD_IN, POPULAR, Profiles
-from app.engine.serving.query import Item, Listing, ListQuery, TopLists
-from app.engine.serving.top_k import ItemTable, Scored, ScoreParameters, top_k, top_k_of_scores
+from app.engine.serving.query import (
+    ALIKE,
+    HISTORY,
+    TRENDING,
+    Item,
+    Listing,
+    ListQuery,
+    Scored,
+    TopLists,
+)
+from app.engine.serving.scorer import Scorer, Viewer
 from app.errors import UnknownMovie
-from app.records import Feedback, Floats, Ints, Mask, Movie, Ratings
-
-_MOST_REASONS = 3
-_STEEPNESS = 2.2  # of would-like, for each standard deviation of the ratings
-_NOW = np.iinfo(np.uint32).max
+from app.records import Feedback, Floats, Ints
 
 
 class Recommender:
-    """Everything that one model answers. `feedback` must have grown from the model's matrix."""
+    """Everything that one model answers, as of some feedback and catalogue. It is immutable."""
 
-    def __init__(self, model: Model, feedback: CurrentFeedback, catalogue: Catalogue) -> None:
-        self.model = model
-        self._follow(Profiles(model, feedback, catalogue))
-        movies, embedding = model.factors.movies, model.interest.embedding
-        self._shelf = ItemTable(
-            model.matrix.movie_keys,
-            movies.biases,
-            movies.vectors,
-            embedding.vectors,
-            embedding.lengths,
-            model.interest.order(),
-        )
-        self._typical_ratings = np.zeros(len(model.movie_table), np.float32)  # by key
-        self._typical_ratings[self._shelf.keys] = self._rate_all(self._shelf)
+    def __init__(self, profiles: Profiles) -> None:
+        self.model, self.feedback = profiles.model, profiles.feedback
+        self.profiles, self.catalogue = profiles, profiles.catalogue
+        self.predictor = Predictor(profiles)
+        self.scorer = Scorer(self.predictor)
+
+    @classmethod
+    def of(cls, model: Model, feedback: CurrentFeedback | None, catalogue: Catalogue) -> Self:
+        """`feedback` must have grown from the model's matrix; None is that matrix alone."""
+        current = CurrentFeedback(model.matrix) if feedback is None else feedback
+        return cls(Profiles(model, current, catalogue))
 
     def updated(
         self, feedback: CurrentFeedback, catalogue: Catalogue, most: int | None = None
     ) -> Self:
-        """The same model with other ratings and movies. Only what they touch is redone.
+        """The same model with other feedback and movies. Only what they touch is redone.
 
         With `most`, only so many new movies are placed; the rest join the lists in later updates.
         """
-        after = copy.copy(self)
-        after._follow(self._profiles.updated(feedback, catalogue, most))
-        return after
+        return type(self)(Profiles(self.model, feedback, catalogue, self.profiles, most))
 
     @property
     def is_behind(self) -> bool:
-        return len(self._new_items.waiting) > 0
-
-    def _follow(self, profiles: Profiles) -> None:
-        self._profiles, self.predictor = profiles, Predictor(profiles)
-        self.feedback, self.catalogue = profiles.feedback, profiles.catalogue
-        self._new_items, self._listable = profiles.new_items, listable_movies(profiles)
+        return len(self.profiles.new_items.waiting) > 0
 
     def recommend(self, user_key: int, query: ListQuery) -> Listing:
-        user, source = self._profiles.user(user_key, query.fallback)
-        if source == POPULAR:
-            return self.popular(query)
-        return Listing(source, self._personal(user, self.feedback.of_user(user_key), query))
+        source = self.profiles.user_source(user_key, query.fallback)[0]
+        if source is POPULAR:
+            return self.liked_now(query)
+        return Listing(source, self._personal(self.viewer(user_key, query.at), query))
 
-    def recommend_for(self, movie_keys: Ints, values: Floats, query: ListQuery) -> Listing:
-        """For a visitor, as for a new user with these ratings. Keys of -1 are passed over."""
-        keys, values = np.asarray(movie_keys, np.int32), np.asarray(values, np.float32)
-        keys, values = keys[keys >= 0], values[keys >= 0]
-        given = Ratings(np.zeros_like(keys), keys, values, np.full(len(keys), _NOW))
-        ratings = feedback_of(layer_of(Feedback.of(given)))
-        if not look_up(self.feedback.movie_counts(), ratings.movie_keys).any():
+    def recommend_for(self, given: Feedback, query: ListQuery) -> Listing:
+        """For a visitor, as for a new user with this feedback. Movie keys of -1 are passed over."""
+        own = layer_of(given[given.movie_keys >= 0])
+        feedback = feedback_of(own)
+        if not look_up(self.feedback.movie_counts(), feedback.movie_keys).any():
             if query.fallback:
-                return self.popular(query)
-            raise UnknownMovie("none of these movies has ratings")
-        return Listing(
-            FOLD_IN, self._personal(fold_in_user(self.model, -1, ratings), ratings, query)
-        )
+                return self.liked_now(
+                    query._replace(exclude=[*query.exclude, *feedback.movie_keys])
+                )
+            raise UnknownMovie("none of these movies has feedback")
+        user = fold_in_user(self.model, -1, feedback) if self.model.rating else None
+        moment = self.predictor.moment(user, feedback, query.at) if user else None
+        viewer = Viewer(self.scorer.history(own, query.at), user, moment)
+        return Listing(FOLD_IN, self._personal(viewer, query))
+
+    def liked_now(self, query: ListQuery) -> Listing:
+        """The list for someone of whom nothing is known."""
+        scores = self.scorer.movies.counts.liked_now
+        return Listing(POPULAR, self._impersonal(scores, query, TRENDING))
 
     def popular(self, query: ListQuery, since: int | None = None) -> Listing:
         """By the number of likes, ever or from `since` in epoch seconds."""
-        likes = self.feedback.likes_since(since or 0) / WHOLE_LIKE
-        return Listing(POPULAR, self._impersonal(likes, self._allowed(query), query))
+        quarters = self.feedback.likes_since(since) if since else self.feedback.likes
+        likes = quarters[self.profiles.new_items.all_keys] / np.float32(WHOLE_LIKE)
+        return Listing(POPULAR, self._impersonal(likes, query, TRENDING))
 
     def similar(self, movie_key: int, query: ListQuery) -> Listing:
-        profile, source = self._profiles.movie(movie_key, query.fallback)
-        if source == POPULAR:
-            return self.popular(query)
-        movie, counts = self.catalogue[movie_key], self.feedback.movie_counts()
-        if source == CONTENT:
-            scores = similar_items.by_content(movie, self.catalogue, counts)
+        source, movies = self.profiles.movie_source(movie_key, query.fallback), self.scorer.movies
+        query = query._replace(exclude=[*query.exclude, movie_key])
+        if source is POPULAR:
+            return self.liked_now(query)
+        movie, counts = self.catalogue[movie_key], self.feedback.movie_counts()[movies.keys]
+        row = look_up_one(movies.table, movie_key)
+        if source is CONTENT:
+            scores = similar_items.by_content(movie, movies, counts)
         else:
-            if movie_key in self._new_items.waiting:
+            embedding = self._embeddings(np.array([row]))[0]
+            if movie_key in self.profiles.new_items.waiting:
                 embedding = fold_in_movie(self.model, self.feedback, movie_key, movie)[1]
-            else:
-                embedding = self._embeddings(np.array([movie_key]))[0]
-            shelves = self._shelf, self._new_items.shelf
-            scores = similar_items.by_ratings(
-                movie, embedding, profile.vector, shelves, self.catalogue, counts
-            )
-        allowed = self._allowed(query._replace(exclude=[*query.exclude, movie_key]))
-        return Listing(source, self._impersonal(scores, allowed, query))
+            ranker = self.model.ranker
+            scores = similar_items.by_feedback(movie, row, embedding, ranker, movies, counts)
+        if not np.any((scores > similar_items.LEAST_SCORE) & (movies.keys != movie_key)):
+            return self.liked_now(query)
+        reason = ALIKE if source is CONTENT else HISTORY
+        return Listing(source, self._impersonal(scores, query, reason))
 
-    def top_lists(self, n: int, users_at_once: int = 2_000) -> Iterator[TopLists]:
+    def top_lists(self, n: int, at: int, users_at_once: int = 2_000) -> Iterator[TopLists]:
         """Every user's top `n`, as `recommend` gives it, in order of key and in bounded memory."""
-        everyone, query = self.feedback.user_keys(), ListQuery(n)
+        everyone, query = self.feedback.user_keys(), ListQuery(n, at=at)
         step = max(1, min(users_at_once, 200_000 // max(n, 1)))
         for start in range(0, len(everyone), step):
-            keys = everyone[start : start + step]
-            lists = [
-                self._best(self._profiles.user(key, False)[0], self.feedback.of_user(key), query, n)
-                for key in keys.tolist()
-            ]
-            sizes = np.array([len(scored.keys) for scored in lists])
+            keys, lists = everyone[start : start + step], []
+            for key in keys.tolist():
+                scored = self.scorer.score(self.viewer(key, at), query).scored
+                lists.append(scored.take(scored.order(n, self.catalogue.id_ranks))[1:])
+            sizes = np.array([len(columns[0]) for columns in lists])
             ranks = np.arange(1, sizes.sum() + 1) - np.repeat(sizes.cumsum() - sizes, sizes)
-            yield TopLists(np.repeat(keys, sizes), ranks, *_joined(lists))
+            columns = map(np.concatenate, zip(*lists, strict=True))
+            yield TopLists(np.repeat(keys, sizes), ranks, *columns)
 
-    def _personal(self, user: FactorRow, ratings: Ratings, query: ListQuery) -> list[Item]:
-        items = self._page(self._best(user, ratings, query, query.depth), query)
-        return self._explained(items, ratings) if query.explain and items else items
+    def viewer(self, user_key: int, at: int, rates: bool = True) -> Viewer:
+        """Unless it `rates`, the viewer's lists have no predicted ratings, which is quicker."""
+        user = self.profiles.user(user_key, False)[0] if self.model.rating else None
+        moment = self.predictor.moment(user, user_key, at) if user and rates else None
+        return Viewer(self.viewer_history(user_key, at), user, moment)
 
-    def _best(self, user: FactorRow, ratings: Ratings, query: ListQuery, count: int) -> Scored:
-        factors, interest_model = self.model.factors, self.model.interest
-        allowed, rated = self._allowed(query), ratings.movie_keys
-        rows = look_up(self.model.movie_table, rated)
-        head, taste = interest_model.interest(rows, ratings.values, ratings.times)
-        offset, steepness = factors.mean + user.bias, _STEEPNESS / interest_model.spread
-        rater = ScoreParameters(offset, factors.low, factors.high, interest_model.mean, steepness)
-        wish = (taste, user.vector, rater, query.sort == "rating", max(count, 1))
-        found = Scored(*top_k(self._shelf, allowed, rated, head, *wish))
-        if len((new := self._new_items.shelf).keys):
-            found = _joined([found, Scored(*top_k(new, allowed, rated, head[:0], *wish))])
-        return found.best(count, self.catalogue.id_ranks)
+    def viewer_history(self, user_key: int, at: int) -> History:
+        return self.scorer.history(self.feedback.layer_of_user(user_key), at)
 
-    def _impersonal(self, scores: np.ndarray, allowed: Mask, query: ListQuery) -> list[Item]:
-        ratings = padded(self._typical_ratings, len(allowed))
-        ratings[self._new_items.shelf.keys] = self._rate_all(self._new_items.shelf)
-        scores = ratings if query.sort == "rating" else scores.astype(np.float32)
-        keys = top_k_of_scores(scores, allowed, query.depth)
-        found = Scored(keys, scores[keys], ratings[keys])
-        return self._page(found.best(query.depth, self.catalogue.id_ranks), query)
-
-    def _allowed(self, query: ListQuery) -> Mask:
-        return allowed_movies(self._listable, self.catalogue, query)
-
-    def _page(self, best: Scored, query: ListQuery) -> list[Item]:
-        if query.diversity and len(best.keys):
-            embeddings, stop = self._embeddings(best.keys[:POOL]), query.offset + query.n
-            best = best.take(diversified(best.scores, embeddings, query.diversity, stop))
-        keys, scores, ratings = [column[query.offset :] for column in best]
-        return list(map(Item, map(self.catalogue.__getitem__, keys.tolist()), scores, ratings))
-
-    def _explained(self, items: list[Item], ratings: Ratings) -> list[Item]:
-        table, keys = self.model.movie_table, np.array([item.movie.key for item in items])
-        rated = look_up(table, ratings.movie_keys), ratings.values, ratings.times
-        pulls = self.model.interest.pulls(*rated, look_up(table, keys), self._embeddings(keys))
-        reasons: list[list[tuple[Movie, float]]] = [[] for _ in items]
-        for _ in range(_MOST_REASONS):
-            for place, at in enumerate(pulls.argmax(axis=1).tolist()):
-                if pulls[place, at] > 0:
-                    movie = self.catalogue[ratings.movie_keys.item(at)]
-                    reasons[place].append((movie, ratings.values.item(at)))
-                    pulls[place, at] = 0
-        return [item._replace(because=why) for item, why in zip(items, reasons, strict=True)]
-
-    def _embeddings(self, keys: Ints) -> Floats:
-        rows = look_up(self.model.movie_table, keys)
-        embeddings, new_items = self._shelf.embeddings[rows], self._new_items
-        embeddings[rows < 0] = new_items.shelf.embeddings[new_items.table[keys[rows < 0]]]
-        return embeddings
-
-    def _rate_all(self, shelf: ItemTable) -> Floats:
-        """What a typical user would give each movie, by row."""
-        user, factors = self._profiles.typical_user, self.model.factors
-        offsets = np.full(len(shelf.keys), factors.mean + user.bias)
-        users = np.tile(user.vector, (len(offsets), 1))
-        return predicted_ratings(
-            offsets, factors.low, factors.high, users, shelf.biases, shelf.vectors
+    def _personal(self, viewer: Viewer, query: ListQuery) -> list[Item]:
+        if query.sort == "rating":
+            scored = self.scorer.by_rating(viewer, query)
+            items = self._items(page := scored.take(self._page(scored, query)), [HISTORY] * query.n)
+        else:
+            scored, skipped, features, weights = self.scorer.score(viewer, query)
+            picks = self._page(scored, query._replace(offset=query.offset - skipped))
+            columns = self.model.ranker.is_personal
+            personal = explain.are_personal(
+                features, weights, columns, candidates.CANDIDATES, picks
+            )
+            reasons = [HISTORY if flag else TRENDING for flag in personal.tolist()]
+            items = self._items(page := scored.take(picks), reasons)
+        if not (query.explain and items):
+            return items
+        threshold, shown = (
+            self.feedback.like_threshold,
+            self.scorer.candidates(viewer, page.rows)[0],
         )
+        causes = explain.causes(self.model.ranker, viewer.history, shown, self.catalogue, threshold)
+        return [
+            item._replace(because=because) if item.reason is HISTORY else item
+            for item, because in zip(items, causes, strict=True)
+        ]
 
+    def _impersonal(self, scores: Floats, query: ListQuery, reason: str) -> list[Item]:
+        scored = self.scorer.for_anyone(scores, query)
+        return self._items(scored.take(self._page(scored, query)), [reason] * query.n)
 
-def _joined(parts: list[Scored]) -> Scored:
-    return Scored(*map(np.concatenate, zip(*parts, strict=True)))
+    def _page(self, scored: Scored, query: ListQuery) -> Ints:
+        """The top k, reranked for variety: the places in `scored` of the page's movies."""
+        best = scored.order(query.depth, self.catalogue.id_ranks)
+        if query.diversity and len(best):
+            embeddings, stop = self._embeddings(scored.rows[best[:POOL]]), query.offset + query.n
+            best = best[diversified(scored.scores[best], embeddings, query.diversity, stop)]
+        return best[query.offset :].astype(np.int32)
+
+    def _items(self, page: Scored, reasons: list[str]) -> list[Item]:
+        movies = map(self.catalogue.__getitem__, page.keys.tolist())
+        return list(map(Item, movies, page.scores, page.ratings, reasons))
+
+    def _embeddings(self, rows: Ints) -> Floats:
+        trained, new = self.model.ranker.embedding.vectors, self.profiles.new_items.embeddings
+        return vectors_at(trained, rows, new)

@@ -2,21 +2,26 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel, ValidationError
 
 from app.engine.evaluation import splits
-from app.engine.evaluation.holdout import CASES, Trial, try_lists, try_ratings
+from app.engine.evaluation.acceptance import with_lists
+from app.engine.evaluation.holdout import CASES, Trial, try_ratings
 from app.engine.evaluation.report import Report
+from app.engine.evaluation.served_lists import hits_by_user, on_held_out
+from app.engine.model import Model
 from app.engine.rating.trainers.registry import fit
 from app.engine.rating.trainers.settings import TrainSettings
-from app.engine.retrain import stage
+from app.engine.retrain import check, stage
+from app.engine.serving.recommender import Recommender
 from app.errors import InvalidRequest, TrainingFailed
 from app.files.writing import Format, write_table
-from app.records import OnProgress
+from app.records import Feedback, OnProgress
 from app.services.evaluation.dataset import Dataset
 from app.services.evaluation.options import ListCheckOptions
 from app.services.float32 import as_float32_list
@@ -59,15 +64,24 @@ class Sweep:
 def evaluate(
     data: Dataset, settings: TrainSettings, lists: ListCheckOptions, on_progress: OnProgress
 ) -> Trial:
-    on_epoch = stage(on_progress, "fitting", 0, 0.8)
+    on_epoch = stage(on_progress, "fitting", 0, 0.4)
     _warm_up(data, settings)
     trial = try_ratings(data.matrix, data.test, settings, on_epoch)
     if lists.list_users == 0 or not trial.report.cases.predicted:
         return trial
-    on_progress("checking lists", 0.8)
-    return try_lists(
-        trial, data.matrix, data.test, data.catalogue, lists.list_users, lists.hit_threshold
+    on_progress("checking lists", 0.4)
+    checked = check(data.matrix, data.catalogue, settings, lambda stage, done: None)
+    model = Model.build(data.matrix, trial.factors, data.catalogue, settings.seed)
+    model = model.tuned(checked.tuning) if checked else model
+    recommender = Recommender.of(model, None, data.catalogue)
+    least = (
+        recommender.feedback.like_threshold if lists.hit_threshold is None else lists.hit_threshold
     )
+    liked = Feedback.of(data.test[data.test.values >= np.float32(least)])
+    figures = on_held_out(
+        recommender, hits_by_user(data.matrix, liked, lists.list_users, settings.seed)
+    )
+    return replace(trial, report=with_lists(trial.report, figures))
 
 
 def variations(fixed: Mapping[str, Any], setting: str, texts: Sequence[str]) -> list[TrainSettings]:

@@ -54,7 +54,7 @@ class Snapshot:
         at_training = replace(self, state=state, feedback=feedback, model=stored, recommender=None)
         snapshot = at_training.caught_up(transaction)
         return replace(
-            snapshot, recommender=Recommender(model, snapshot.feedback, snapshot.catalogue)
+            snapshot, recommender=Recommender.of(model, snapshot.feedback, snapshot.catalogue)
         )
 
     def caught_up(self, transaction: Transaction) -> Self:

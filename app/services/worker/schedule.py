@@ -69,7 +69,18 @@ def _is_due(transaction: Transaction, settings: Settings) -> bool:
         return is_urgent or is_first or waited >= RETRY_WITHOUT_MODEL_SECONDS
     if state.retrain_paused or not settings.auto_retrain:
         return False
+    is_urgent = is_urgent or (changes > 0 and _ratings_have_doubled(transaction))
     return is_urgent or (changes + state.movie_changes > 0 and waited >= settings.retrain_seconds)
+
+
+def _ratings_have_doubled(transaction: Transaction) -> bool:
+    """Among many events, the first ratings are too few changes to start a retrain by themselves."""
+    state = transaction.state
+    if not 0 < state.ratings < state.events:
+        return False
+    active, last = models.get(transaction, state.active_model), jobs.last_outcome(transaction)
+    is_failing = last is not None and last.status == "failed"
+    return not is_failing and active is not None and state.ratings >= 2 * active.report["ratings"]
 
 
 def _is_purge_due(transaction: Transaction) -> bool:

@@ -2,31 +2,20 @@ import numpy as np
 import pytest
 
 from app.engine.data.matrix import RatingMatrix
-from app.engine.evaluation.ranking_metrics import hits_by_user, list_quality, score_lists
-from tests.engine.cinema import catalogue_of, planted, ratings_of, recommender_of
+from app.engine.evaluation.ranking_metrics import score_lists
+from app.engine.evaluation.served_lists import hits_by_user
+from tests.engine.cinema import ratings_of
 
 
 def test_scores_match_a_worked_example():
-    lists = {0: [5, 6, 7], 1: [5, 8]}
-    scores = score_lists(lists.get, {0: {6, 9}, 1: {5}})
+    scores = score_lists([[7, 8, 9], [7, 1]], [{8, 5}, {7}])
     second = 1 / np.log2(3)
     assert scores.ndcg_at_10 == pytest.approx((second / (1 + second) + 1) / 2)
     assert (scores.recall_at_10, scores.coverage) == (0.75, 4)
 
 
-def test_a_hit_is_a_liked_rating_of_a_trained_user_and_movie():
+def test_a_hit_needs_a_user_and_a_movie_that_training_knew():
     train = RatingMatrix.of(ratings_of((0, 0, 3), (1, 1, 3), (1, 2, 3)))
-    test = ratings_of((0, 1, 4), (0, 2, 3.5), (0, 7, 5), (7, 0, 5), (1, 0, 1))
-    assert hits_by_user(train, test, 4) == {0: {1}}
-
-
-def test_personal_lists_beat_the_most_liked_on_planted_tastes():
-    ratings, catalogue = planted(), catalogue_of()
-    is_test = np.random.default_rng(0).random(len(ratings)) < 0.2
-    model = recommender_of(ratings[~is_test], catalogue).model
-    quality = list_quality(model, catalogue, ratings[is_test], max_users=100, seed=1)
-    assert (quality.users, quality.threshold) == (100, 4)
-    assert quality.model.ndcg_at_10 > 1.5 * quality.most_liked.ndcg_at_10
-    assert quality.model.coverage > quality.most_liked.coverage
-    assert quality == list_quality(model, catalogue, ratings[is_test], max_users=100, seed=1)
-    assert list_quality(model, catalogue, ratings[:0]).users == 0
+    liked = ratings_of((0, 1, 5), (0, 9, 5), (9, 1, 5), (1, 0, 4))
+    assert hits_by_user(train, liked) == {0: {1}, 1: {0}}
+    assert len(hits_by_user(train, liked, max_users=1)) == 1

@@ -1,4 +1,5 @@
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -9,9 +10,11 @@ from app.engine.data.current_feedback import CurrentFeedback
 from app.engine.serving.query import ListQuery
 from app.engine.serving.recommender import Recommender
 from app.errors import UnknownMovie, UnknownUser
+from app.records import Kind
 from tests.engine.cinema import (
     DELETE,
     GENRES,
+    LATER,
     MOVIES,
     NEW_MOVIE,
     NEW_USER,
@@ -29,7 +32,9 @@ from tests.engine.cinema import (
 
 users = st.sampled_from([0, 1, 2, NEW_USER, NEW_USER + 1])
 movies = st.integers(0, 8) | st.integers(MOVIES - 4, MOVIES + 5)
-changes = st.lists(st.tuples(users, movies, st.sampled_from([1, 3, 5, DELETE])), max_size=12)
+kinds = st.just(Kind.RATING) | st.sampled_from(Kind)
+values, times = st.sampled_from([1, 3, 5, DELETE]), st.sampled_from([NOW, NOW + 1])
+changes = st.lists(st.tuples(users, movies, values, times, kinds), max_size=12)
 queries = st.builds(
     ListQuery,
     n=st.sampled_from([1, 4, 10, 500]),
@@ -41,6 +46,8 @@ queries = st.builds(
     diversity=st.sampled_from([0, 0, 0.5, 1]),
     explain=st.booleans(),
     fallback=st.just(True),
+    repeat=st.booleans(),
+    at=st.sampled_from([NOW + 5, NOW + 86_400, LATER]),
 )
 
 
@@ -48,6 +55,11 @@ queries = st.builds(
 def tied():
     """Many movies with the very same predicted rating."""
     return recommender_of(planted(), catalogue_of(), jitter=0)
+
+
+def kept_from(own, query):
+    had = (own.kinds != Kind.VIEW) & (not query.repeat)
+    return own.movie_keys[had | (own.kinds == Kind.DISMISS)]
 
 
 def available(recommender, query):
@@ -71,7 +83,10 @@ def test_every_list_keeps_the_rules(ties, rows, hidden, user, movie, query):
     catalogue = catalogue.with_movies(catalogue[key]._replace(hidden=True) for key in hidden)
     recommender = recommender.updated(feedback, catalogue)
     for ask, left_out in [
-        (lambda query: recommender.recommend(user, query), feedback.of_user(user).movie_keys),
+        (
+            lambda query: recommender.recommend(user, query),
+            kept_from(feedback.of_user(user), query),
+        ),
         (lambda query: recommender.similar(movie, query), [movie]),
         (recommender.popular, []),
     ]:
@@ -83,7 +98,8 @@ def test_every_list_keeps_the_rules(ties, rows, hidden, user, movie, query):
         assert query.diversity or order == sorted(order)
     for item in recommender.recommend(user, query).items:
         assert (
-            item.rating == recommender.predictor.predict(user, item.movie.key, fallback=True).rating
+            item.rating
+            == recommender.predictor.predict(user, item.movie.key, query.at, fallback=True).rating
         )
         assert query.sort == "score" or item.score == item.rating
 
@@ -94,23 +110,28 @@ def test_answers_depend_on_the_ratings_and_not_on_how_they_came(rows, random):
     stepwise = trained()
     for row in rows:
         stepwise = after(stepwise, row)
-        stepwise.predictor.predict(row[0], row[1], fallback=True)
-    final = list({row[:2]: row for row in rows}.values())
+        stepwise.predictor.predict(row[0], row[1], NOW, fallback=True)
+    final = list({(*row[:2], row[4], row[4] and row[3]): row for row in rows}.values())
     random.shuffle(final)
     feedback = CurrentFeedback(stepwise.model.matrix).with_changes(ratings_of(*final))
-    at_once = Recommender(stepwise.model, feedback, stepwise.catalogue)
-    query = ListQuery(200, explain=True, fallback=True)
-    for user, movie, _ in rows:
+    at_once = Recommender.of(stepwise.model, feedback, stepwise.catalogue)
+    query = ListQuery(200, explain=True, fallback=True, at=NOW + 5)
+    for user, movie, *_ in rows:
         assert stepwise.recommend(user, query) == at_once.recommend(user, query)
         assert stepwise.similar(movie, query) == at_once.similar(movie, query)
 
 
-def test_a_new_movie_follows_the_times_of_its_ratings():
-    recent, dated = ([(user, NEW_MOVIE, 5, time) for user in (0, 4, 8)] for time in (NOW, 0))
-    query = ListQuery(candidates=[NEW_MOVIE])
-    redated = after(after(trained(), *dated), *recent).recommend(12, query)
-    assert redated == after(trained(), *recent).recommend(12, query)
-    assert redated.items[0].score > after(trained(), *dated).recommend(12, query).items[0].score
+@pytest.mark.parametrize("genres", [(), ("comedy",)])
+@pytest.mark.parametrize("diversity", [0, 0.5])
+def test_pages_join_up_far_past_the_candidates(genres, diversity):
+    recommender = recommender_of(planted(600, 2_000, 40), catalogue_of(2_000))
+    query = ListQuery(10_000, genres=genres, diversity=diversity)
+    whole = recommender.recommend(0, query).items
+    unseen = available(recommender, query) - set(recommender.feedback.of_user(0).movie_keys)
+    assert sorted(item.movie.key for item in whole) == sorted(unseen)
+    assert diversity or all(a.score >= b.score > 0 for a, b in pairwise(whole))
+    pages = (query._replace(n=70, offset=at) for at in range(0, len(whole) + 70, 70))
+    assert [item for page in pages for item in recommender.recommend(0, page).items] == whole
 
 
 def test_lists_fit_each_users_taste():
@@ -122,8 +143,8 @@ def test_lists_fit_each_users_taste():
 
 def test_a_visitor_gets_the_list_of_a_new_user_with_the_same_ratings():
     stored = after(trained(), (NEW_USER, 1, 5), (NEW_USER, 2, 1), (NEW_USER, 5, 4))
-    query = ListQuery(explain=True)
-    listing = trained().recommend_for([5, 1, -1, 2, 1], [4, 2, 3, 1, 5], query)
+    query, given = ListQuery(explain=True, at=NOW), [(5, 4), (1, 2), (-1, 3), (2, 1), (1, 5)]
+    listing = stored.recommend_for(ratings_of(*((0, *row) for row in given)), query)
     assert listing == stored.recommend(NEW_USER, query)
     assert listing.source == "fold_in"
     assert {key % TASTES for key in keys_of(listing)} == {1}
@@ -134,23 +155,14 @@ def test_cold_lists_are_refused_unless_a_fallback_is_wanted():
     with pytest.raises(UnknownUser):
         recommender.recommend(-1, ListQuery())
     with pytest.raises(UnknownMovie):
-        recommender.recommend_for([-1, UNRATED_MOVIE], [5, 5], ListQuery())
+        recommender.recommend_for(ratings_of((0, -1, 5), (0, UNRATED_MOVIE, 5)), ListQuery())
     with pytest.raises(UnknownMovie):
         recommender.similar(UNRATED_MOVIE, ListQuery())
-    assert recommender.recommend(-1, lenient) == recommender.popular(lenient)
-    assert recommender.recommend_for([], [], lenient) == recommender.popular(lenient)
+    assert recommender.recommend(-1, lenient) == recommender.liked_now(lenient)
+    assert recommender.recommend_for(ratings_of(), lenient) == recommender.liked_now(lenient)
     by_content = recommender.similar(UNRATED_MOVIE, lenient)
     assert by_content.source == "content"
     assert {item.movie.genres for item in by_content.items} == {(GENRES[UNRATED_MOVIE % TASTES],)}
-
-
-def test_reasons_are_the_users_own_ratings_of_movies_like_it():
-    own = trained().feedback.of_user(1)
-    given_values = dict(zip(own.movie_keys.tolist(), own.values.tolist(), strict=True))
-    for item in trained().recommend(1, ListQuery(5, explain=True)).items:
-        assert len(item.because) == 3
-        assert item.because[0][0].genres == item.movie.genres
-        assert all(given_values[movie.key] == value for movie, value in item.because)
 
 
 def test_diversity_brings_in_other_tastes_and_keeps_the_best_first():
@@ -173,7 +185,11 @@ def test_popular_counts_the_likes_since_a_time():
 def test_the_export_holds_every_users_own_list():
     gone = [(3, movie, DELETE) for movie in trained().feedback.of_user(3).movie_keys]
     recommender = after(trained(), (NEW_USER, 1, 5), (0, NEW_MOVIE, 5), *gone)
-    exported = [row for part in recommender.top_lists(3, 64) for row in zip(*part, strict=True)]
+    exported = [
+        row
+        for part in recommender.top_lists(3, ListQuery().at, 64)
+        for row in zip(*part, strict=True)
+    ]
     assert exported == [
         (user, rank, item.movie.key, item.score, item.rating)
         for user in np.delete(np.arange(NEW_USER + 1), 3)

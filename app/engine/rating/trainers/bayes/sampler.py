@@ -4,7 +4,7 @@ from concurrent.futures import Executor
 
 import numpy as np
 
-from app.engine.data.matrix import RatingMatrix
+from app.engine.data.matrix import RatingMatrix, RatingsAmongEvents
 from app.engine.jit import all_cores
 from app.engine.rating.trainers.base import Epoch, Fit, OnEpoch, Validation
 from app.engine.rating.trainers.bayes.auto_size import Size
@@ -18,6 +18,7 @@ from app.engine.rating.trainers.units import Units
 
 # Users differ in how noisily they rate far more than movies do in how noisily they are rated.
 _USER_NOISE_SHAPE, _MOVIE_NOISE_SHAPE = 5.0, 30.0
+_LEAST_EVENT_FEATURES = 32
 
 
 def fit(
@@ -52,9 +53,16 @@ def _chains(
     matrix: RatingMatrix, units: Units, size: Size, random: np.random.Generator, pool: Executor
 ) -> tuple[Chain, Chain]:
     by_user, by_movie = both_ways(matrix, units.standard(matrix.values))
-    user_features, movie_features = side_features(
-        by_user, by_movie, size.spectral_features, random, pool
-    )
+    width = size.spectral_features
+    if isinstance(
+        matrix, RatingsAmongEvents
+    ):  # who chose what is then known far beyond the ratings
+        chosen, width = matrix.interactions, max(width, _LEAST_EVENT_FEATURES)
+        features = side_features(*both_ways(chosen, chosen.values), width, random, pool)
+        rows = chosen.rows_of(matrix.user_keys, matrix.movie_keys)
+        user_features, movie_features = map(np.take, features, rows, (0, 0))
+    else:
+        user_features, movie_features = side_features(by_user, by_movie, width, random, pool)
     return (
         Chain(by_user, user_features, size.factors, _USER_NOISE_SHAPE, random),
         Chain(by_movie, movie_features, size.factors, _MOVIE_NOISE_SHAPE, random),

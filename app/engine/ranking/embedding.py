@@ -11,9 +11,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from app.engine.data.matrix import RatingMatrix
+from app.engine.data.matrix import FeedbackMatrix
 from app.engine.jit import all_cores
 from app.engine.linalg import orthonormal, row_norms, subspace_iteration, user_embedding
+from app.engine.ranking.history import WORTH
 from app.records import Floats, Ints
 
 _RANK = 64
@@ -36,7 +37,7 @@ class Embedding:
     user_scale: float  # makes the mean of `user_weights` over all ratings 1
 
     @classmethod
-    def fit(cls, matrix: RatingMatrix, seed: int) -> Self:
+    def fit(cls, matrix: FeedbackMatrix, seed: int) -> Self:
         """By randomised SVD, a block of users at a time."""
         counts = matrix.user_counts()
         user_scale = len(matrix) / float(np.sum(counts ** (1 - _USER_DAMPING)))
@@ -60,7 +61,7 @@ class Embedding:
     def user_weights(self, counts: Ints) -> Floats:
         return (self.user_scale * counts**-_USER_DAMPING).astype(np.float32)
 
-    def place(self, matrix: RatingMatrix, user_rows: Ints) -> Floats:
+    def place(self, matrix: FeedbackMatrix, user_rows: Ints) -> Floats:
         """The vector of a new movie that these users rated. Rows of -1 are passed over."""
         raters = user_rows[user_rows >= 0]
         sample = raters[:: len(raters) // _MOST_RATERS + 1]
@@ -68,7 +69,9 @@ class Embedding:
         counts = matrix.starts[sample + 1] - starts
         at = np.arange(counts.sum()) + np.repeat(starts + counts - counts.cumsum(), counts)
         weights = np.repeat(self.user_weights(counts), counts)
-        total = user_embedding(self.vectors, self.scales, matrix.movie_rows[at], weights)
+        rows = matrix.movie_rows[at]
+        weights[1:] *= rows[1:] != rows[:-1]  # several events of one movie count once
+        total = user_embedding(self.vectors, self.scales, rows, weights)
         return total / self.strengths * (len(raters) / max(len(sample), 1))
 
     @property
@@ -80,13 +83,14 @@ class Embedding:
         return row_norms(self.vectors)
 
 
-def _times_gram(matrix: RatingMatrix, columns: Floats) -> Floats:
+def _times_gram(matrix: FeedbackMatrix, columns: Floats) -> Floats:
     """XᵀX · columns, with each user damped by their number of ratings."""
     from scipy import sparse
 
     def product(starts: Ints) -> Any:
         counts, movie_rows = np.diff(starts), matrix.movie_rows[starts[0] : starts[-1]]
         values = np.repeat(counts.astype(np.float32) ** (-_USER_DAMPING / 2), counts)
+        values *= WORTH[matrix.kinds[starts[0] : starts[-1]]]
         offsets = (starts - starts[0]).astype(np.int32)
         block = sparse.csr_array((values, movie_rows, offsets), (len(counts), matrix.movies))
         return block.T @ (block @ columns)

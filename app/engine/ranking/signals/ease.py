@@ -1,58 +1,61 @@
-"""Item-to-item weights among the most rated movies: EASE (Steck, 2019), aware of sittings.
+"""Item-to-item weights among the most chosen movies: EASE (Steck, 2019), aware of sessions.
 
 Two movies that someone rated close together have more in common than two that they rated years
 apart. Such pairs are counted apart, and weigh more both in what is regressed and in what it is
 regressed on. Where ratings have no times, that count is just the plain one again.
 """
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from app.engine.data.matrix import RatingMatrix
+from app.engine.data.matrix import FeedbackMatrix
 from app.engine.jit import kernel
-from app.engine.ranking.low_rank import Embedding
+from app.engine.ranking.embedding import Embedding
+from app.engine.ranking.history import WORTH, Horizon
+from app.engine.ranking.neighbours import Neighbours
+from app.engine.ranking.sequences import midranks
+from app.engine.ranking.signals.base import Training, over
+from app.engine.ranking.signals.item_to_item import ItemToItem
+from app.engine.top_k import top_k
 from app.records import Floats, Ints
 
 _PENALTY = 250.0
-_SITTING = 12.0  # ratings apart at which nearness has fallen to 1/e
+_SESSION = 12.0  # ratings apart at which nearness has fallen to 1/e
 _NEAR_TARGET = 0.4
 # These two steady noisy counts, so they fade as the head's movies get more ratings than `_SCARCE`.
 _NEAR_INPUT = 1.2
 _DROPOUT = 0.75  # a further penalty for each of a movie's ratings (Steck, 2020)
 _SCARCE = 100
-_LEAST_WIDTH, _MOST_WIDTH = 128, 256  # surer weights are worth keeping more of
-_BASE_RANK = 32  # the head has these weights, so half of the embedding is enough for it
+_HEAD_COUNT = 9  # with fewer interactions, a movie gains little from weights of its own
+_LEAST_HEAD, _MOST_HEAD = 1_000, 4_000
+_WIDTH = 128
 _MOST_PAIRS = 4e9  # past this, a sample of the users says as much as all
-_ROWS_AT_ONCE = 256
 
 
-@dataclass(frozen=True)
-class EaseResidual:
-    """What the embedding misses: the head's `i`th adds `weights[i]` to the head's `targets[i]`."""
+class Ease(ItemToItem):
+    """It covers the *head*, the movies with most feedback, since it inverts a dense matrix."""
 
-    STORED_AS = ("targets", "weights", "base_rank")
-
-    targets: Ints  # uint16 (head, width)
-    weights: Floats  # float32 (head, width)
-    base_rank: int  # how many of the embedding's directions the weights are added to
+    NAME = "ease"
+    MEANING = "What the user's movies point to, once what they have in common with all is removed"
+    SIMILARITY = 1.0
+    COLUMNS = (
+        over(Horizon.LAST, 0.05),
+        over(Horizon.LATELY, 0.25),
+        over(Horizon.RECENT, 0.3),
+        over(Horizon.EVER, 0.2),
+    )
 
     @classmethod
-    def fit(cls, matrix: RatingMatrix, head: Ints, embedding: Embedding) -> Self:
-        """`head` holds movie rows."""
-        weights = _regress(*_count_pairs(matrix, head, embedding))
-        width = min(max(len(matrix) // len(head), _LEAST_WIDTH), _MOST_WIDTH, len(head))
-        vectors = embedding.vectors[head, :_BASE_RANK]
-        sources = vectors * embedding.scales[head, None]
-        targets, kept = np.empty((len(head), width), np.uint16), []
-        for first in range(0, len(head), _ROWS_AT_ONCE):
-            rows = slice(first, first + _ROWS_AT_ONCE)
-            missed = weights[rows] - sources[rows] @ vectors.T
-            np.fill_diagonal(missed[:, rows], 0)
-            targets[rows] = np.sort(np.argpartition(-np.abs(missed), width - 1)[:, :width])
-            kept.append(np.take_along_axis(missed, targets[rows], axis=1))
-        return cls(targets, np.concatenate(kept), _BASE_RANK)
+    def fit(cls, training: Training) -> Self:
+        counts = training.interactions.movie_counts()
+        size = np.clip(np.sum(counts >= _HEAD_COUNT), _LEAST_HEAD, _MOST_HEAD)
+        head = np.argsort(-counts, kind="stable")[:size]
+        weights = _regress(*_count_pairs(training.interactions, head, training.embedding))
+        np.fill_diagonal(weights, 0)
+        strongest = np.array([top_k(np.abs(row), _WIDTH) for row in weights])
+        kept = np.take_along_axis(weights, strongest, axis=1)
+        return cls(Neighbours.of(head, head[strongest], kept, counts))
 
 
 def _regress(together: Floats, near: Floats) -> Floats:
@@ -73,40 +76,36 @@ def _regress(together: Floats, near: Floats) -> Floats:
     weights: Floats = inverse @ target
     inverse *= weights.diagonal() / inverse.diagonal()
     weights -= inverse
-    return weights
+    return np.ascontiguousarray(weights)
 
 
-def _count_pairs(matrix: RatingMatrix, head: Ints, embedding: Embedding) -> tuple[Floats, Floats]:
+def _count_pairs(matrix: FeedbackMatrix, head: Ints, embedding: Embedding) -> tuple[Floats, Floats]:
     """How often two head movies were rated by one user, and how often close together."""
     places = np.full(matrix.movies, -1, np.int32)
     places[head] = np.arange(len(head))
     sizes = np.minimum(matrix.user_counts(), len(head))
     step = int(sizes @ sizes / 2 / _MOST_PAIRS) + 1
-    nearness = np.exp(-np.arange(10 * _SITTING, dtype=np.float32) / (2 * _SITTING))
+    nearness = np.exp(-np.arange(10 * _SESSION, dtype=np.float32) / (2 * _SESSION))
     nearness[-1] = 0  # for all that are further apart
     together, near = (np.zeros((len(head), len(head)), np.float32) for _ in range(2))
     for starts in matrix.block_starts():
         counts, block = np.diff(starts), slice(starts[0], starts[-1])
         users = np.repeat(np.arange(len(counts)), counts)
-        turns, ties = _turns(users << 32 | matrix.times[block])
-        # Ratings made in the same second have no order, so a long run of them is no sitting.
-        sureness = (1 + (ties - 1).astype(np.float32) / (2 * _SITTING)) ** -0.5
+        turns, ties = midranks(users << 32 | matrix.times[block])
+        # Ratings made in the same second have no order, so a long run of them is no session.
+        confidence = (1 + (ties - 1).astype(np.float32) / (2 * _SESSION)) ** -0.5
         columns = places[matrix.movie_rows[block]]
         used = (columns >= 0) & (users % step == 0)
         users, columns = users[used], columns[used].astype(np.uint16)
         stops = np.bincount(users).cumsum()[users]
-        ratings = columns, stops, embedding.user_weights(counts)[users], turns[used], sureness[used]
-        _add_pairs(columns.argsort(kind="stable"), *ratings, nearness, together, near)
+        worths = WORTH[matrix.kinds[block][used]]
+        weights = np.sqrt(embedding.user_weights(counts))[users] * worths
+        entries = columns, stops, weights, turns[used], confidence[used] * worths
+        _add_pairs(columns.argsort(kind="stable"), *entries, nearness, together, near)
     for half in together, near:
         half += half.T
         np.fill_diagonal(half, half.diagonal() / 2 + 1e-6)  # never all zero
     return together, near
-
-
-def _turns(moments: Ints) -> tuple[Ints, Ints]:
-    """Twice each one's rank, shared evenly among equals, and how many equals it has."""
-    _, group, sizes = np.unique(moments, return_inverse=True, return_counts=True)
-    return (2 * sizes.cumsum() - sizes).astype(np.int32)[group], sizes[group]
 
 
 @kernel
@@ -116,7 +115,7 @@ def _add_pairs(
     stops: Ints,
     weights: Floats,
     turns: Ints,
-    sureness: Floats,
+    confidence: Floats,
     nearness: Floats,
     together: Floats,
     near: Floats,
@@ -128,8 +127,8 @@ def _add_pairs(
     """
     for a in order:
         together_row, near_row = together[columns[a]], near[columns[a]]
-        weight, turn, sure = weights[a], turns[a], sureness[a]
+        weight, turn, own_confidence = weights[a], turns[a], confidence[a]
         for b in range(np.uint64(a), np.uint64(stops[a])):
             apart = np.uint64(min(abs(turn - turns[b]), len(nearness) - 1))
-            together_row[columns[b]] += weight
-            near_row[columns[b]] += nearness[apart] * sure * sureness[b]
+            together_row[columns[b]] += weight * weights[b]
+            near_row[columns[b]] += nearness[apart] * own_confidence * confidence[b]

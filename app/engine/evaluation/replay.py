@@ -1,0 +1,75 @@
+"""Replay: feeding feedback to a recommender in time order, as a live service would meet it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from app.engine.data.likes import likings
+from app.engine.evaluation.ranking_metrics import TOP
+from app.engine.serving.candidates import leave_out
+from app.engine.serving.recommender import Recommender
+from app.engine.top_k import top_k
+from app.records import Feedback, Floats, Ints, Kind, Mask
+
+_LEAST_TARGETS = 200
+_MOVIES_PLACED_AT_ONCE = 50
+
+
+class Step(NamedTuple):
+    """One row that is about to go in, and the recommender as it stands just before."""
+
+    recommender: Recommender
+    position: int
+    user_key: int
+    movie_key: int
+    value: float
+    at: int
+    kind: int
+
+
+def replay(
+    recommender: Recommender, later: Feedback, positions: Ints, lag: int = 0
+) -> Iterator[Step]:
+    """Stop at each of some ascending positions whose user and movie have both occurred before.
+
+    With a `lag`, up to so many rows of other users may not have gone in yet, which is quicker.
+    """
+    fed, most = 0, _MOVIES_PLACED_AT_ONCE if lag else None
+    rows = zip(*(column.tolist() for column in later[positions].columns()), strict=True)
+    for position, row in zip(positions.tolist(), rows, strict=True):
+        if position - fed > lag or row[0] in later.user_keys[fed:position]:
+            feedback = recommender.feedback.with_changes(later[fed:position])
+            recommender, fed = recommender.updated(feedback, recommender.catalogue, most), position
+        if recommender.feedback.user_count(row[0]) and recommender.feedback.movie_count(row[1]):
+            yield Step(recommender, position, *row)
+
+
+def are_targets(feedback: Feedback, like_threshold: float) -> Mask:
+    """The rows that lists should foretell: likes, or where those are few, saves and views too."""
+    quarters = likings(feedback.kinds, feedback.values, like_threshold)
+    least = np.sort(quarters)[-_LEAST_TARGETS:][0] if len(quarters) else 1
+    targets: Mask = quarters >= max(least, 1)
+    return targets
+
+
+def has_had(interactions: Feedback, movie_key: int) -> bool:
+    """Whether a list would leave this movie out, unless it is asked for with `repeat`."""
+    at = interactions.movie_keys.searchsorted(movie_key)
+    is_there = at < len(interactions) and interactions.movie_keys[at] == movie_key
+    return bool(is_there and interactions.kinds[at] != Kind.VIEW)
+
+
+def baseline_lists(
+    recommender: Recommender, interactions: Feedback, repeat: bool
+) -> tuple[list[int], list[int]]:
+    """The keys of what is trending, and of the most liked, less what this user may not be shown."""
+    movies, is_listable = recommender.scorer.movies, recommender.scorer.listable
+
+    def top(counts: Floats) -> list[int]:
+        scores = np.where(is_listable, counts, np.float32(-np.inf))
+        leave_out(scores, movies.table, interactions, repeat)
+        keys: list[int] = movies.keys[top_k(scores, TOP)].tolist()
+        return keys
+
+    return top(movies.counts.liked_now), top(movies.counts.all_time)

@@ -1,0 +1,75 @@
+"""The ranking half of a model: its signals, and the blend of them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, pairwise, starmap
+from typing import Self
+
+import numpy as np
+
+from app.engine.data.matrix import FeedbackMatrix
+from app.engine.data.rating_range import RatingRange
+from app.engine.ranking.blend import Blend, log_features
+from app.engine.ranking.embedding import Embedding
+from app.engine.ranking.history import History, Horizons
+from app.engine.ranking.signals.base import Candidates, Signal, Training
+from app.engine.ranking.signals.registry import SIGNALS
+from app.engine.ranking.trends import Trends
+from app.records import Floats
+
+
+@dataclass(frozen=True)
+class Ranker:
+    STORED_AS = ("horizons", "trends", "embedding", "signals", "blend")
+
+    horizons: Horizons
+    trends: Trends
+    embedding: Embedding
+    signals: tuple[Signal, ...]
+    blend: Blend
+
+    @classmethod
+    def fit(cls, interactions: FeedbackMatrix, ratings: Floats, seed: int) -> Self:
+        """With the blend at its starting weights. `ratings` are the values of all of them."""
+        training = Training(interactions, Embedding.fit(interactions, seed), seed)
+        return cls.of(training, ratings, tuple(signal.fit(training) for signal in SIGNALS))
+
+    @classmethod
+    def of(cls, training: Training, ratings: Floats, signals: tuple[Signal, ...]) -> Self:
+        bulk = RatingRange.of(ratings)
+        trends = Trends.fit(training.interactions, bulk.like_threshold)
+        horizons = Horizons.fit(ratings, bulk)
+        return cls(horizons, trends, training.embedding, signals, Blend.starting(signals))
+
+    def __post_init__(self) -> None:
+        if self.blend.columns != Blend.starting(self.signals).columns:
+            raise ValueError("the blend is for other columns than the signals have")
+
+    def values(self, history: History, candidates: Candidates) -> Floats:
+        """Every column of every signal, float32 (columns, candidates)."""
+        values = np.zeros((len(self.blend.columns), len(candidates.rows)), np.float32)
+        for signal, span in self.spans:
+            signal.fill(history, candidates, values[span])
+        return values
+
+    def features(self, history: History, candidates: Candidates) -> Floats:
+        """`values` as the blend weighs them."""
+        values = self.values(history, candidates)
+        log_features(values, self.blend.scales)
+        return values
+
+    @cached_property
+    def spans(self) -> list[tuple[Signal, slice]]:
+        """Each signal, and where its columns are among all."""
+        edges = accumulate((len(signal.COLUMNS) for signal in self.signals), initial=0)
+        return list(zip(self.signals, starmap(slice, pairwise(edges)), strict=True))
+
+    @cached_property
+    def suggesting(self) -> list[Signal]:
+        return [signal for signal in self.signals if type(signal).suggest is not Signal.suggest]
+
+    @cached_property
+    def is_personal(self) -> Floats:
+        """For each column, 1 or 0."""
+        flags = [signal.IS_PERSONAL for signal in self.signals for _ in signal.COLUMNS]
+        return np.array(flags, np.float32)

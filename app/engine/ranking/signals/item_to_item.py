@@ -1,0 +1,48 @@
+"""What the signals that sum a sparse item-to-item matrix over the history have in common."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from app.engine.ranking.history import History
+from app.engine.ranking.neighbours import Neighbours, sum_links
+from app.engine.ranking.signals.base import Candidates, Movies, Signal
+from app.records import Floats, Ints
+
+_SUGGESTED_LINKS = 2_500  # in all, shared among the history
+_LEAST_SUGGESTED = 8
+
+
+@dataclass(frozen=True)
+class ItemToItem(Signal):
+    """A subclass has a `fit` for the matrix, and up to four columns, each `over` a horizon."""
+
+    STORED_AS = ("neighbours",)
+    SIMILARITY: ClassVar[float]  # what its links count for in a list of similar movies
+
+    neighbours: Neighbours
+
+    def fill(self, history: History, candidates: Candidates, out: Floats) -> None:
+        own, sums = self.neighbours, (history.rows, history.weights, history.lengths)
+        sum_links(
+            own.starts, own.targets, own.weights, *sums, self._horizons, candidates.places, out
+        )
+
+    def suggest(self, history: History, movies: Movies, totals: Floats) -> None:
+        width = max(_SUGGESTED_LINKS // max(len(history.rows), 1), _LEAST_SUGGESTED)
+        self.neighbours.add_strongest(history.rows, self._starts @ history.weights, width, totals)
+
+    def links(self, rows: Ints, candidates: Candidates) -> Floats:
+        return self.neighbours.links(rows, candidates.places, len(candidates.rows))
+
+    @cached_property
+    def _horizons(self) -> Ints:
+        return np.array([column.horizon for column in self.COLUMNS], np.int64)
+
+    @cached_property
+    def _starts(self) -> Floats:
+        """The starting weight of each horizon."""
+        starts = [column.start for column in self.COLUMNS]
+        return np.bincount(self._horizons, starts, 5).astype(np.float32)

@@ -1,0 +1,93 @@
+"""The last step of a list: why each pick is there."""
+
+import numpy as np
+
+from app.engine.data.catalogue import Catalogue
+from app.engine.data.likes import likings
+from app.engine.jit import kernel
+from app.engine.ranking.blend import log_features
+from app.engine.ranking.history import History
+from app.engine.ranking.ranker import Ranker
+from app.engine.ranking.signals.base import Candidates
+from app.engine.serving.query import Cause
+from app.records import Floats, Ints, Mask
+
+_MOST_CAUSES = 3
+_LEAST_STRENGTH = 0.03
+_LEAST_PERSONAL_SHARE = 0.4
+
+
+@kernel
+def are_personal(
+    features: Floats, weights: Floats, is_personal: Floats, compared: int, picks: Ints
+) -> Mask:
+    """Whether each pick is there for the user's history, and not for being liked by everyone.
+
+    Each part of its log-odds is measured from the least among the first `compared` candidates.
+    """
+    personal, general = np.zeros((2, features.shape[1]), np.float32)
+    for column in range(len(weights)):
+        part = personal if is_personal[column] else general
+        for place in range(len(part)):
+            part[place] += weights[column] * features[column, place]
+    least_personal = least_general = np.inf
+    for place in range(min(compared, len(personal))):
+        least_personal = min(least_personal, personal[place])
+        least_general = min(least_general, general[place])
+    found = np.empty(len(picks), np.bool_)
+    for at, pick in enumerate(picks):
+        own, others = personal[pick] - least_personal, general[pick] - least_general
+        found[at] = own > max(_LEAST_PERSONAL_SHARE * (own + others), 0)
+    return found
+
+
+def causes(
+    ranker: Ranker, history: History, picks: Candidates, catalogue: Catalogue, threshold: float
+) -> list[list[Cause]]:
+    """For each pick, what the user liked or chose without which its score would fall the most."""
+    own = history.interactions[history.positions]
+    strengths = 1 - np.exp(-_losses(ranker, history, picks))
+    strengths[likings(own.kinds, own.values, threshold) == 0] = 0
+    strengths[history.rows[:, None] == picks.rows] = 0
+    strongest = np.argsort(-strengths, axis=0, kind="stable")[:_MOST_CAUSES].T.tolist()
+    keys, kinds, values = own.movie_keys.tolist(), own.kinds.tolist(), own.values.tolist()
+    return [
+        [
+            Cause(catalogue[keys[at]], kinds[at], values[at], strength)
+            for at in places
+            if (strength := round(strengths.item(at, pick), 3)) >= _LEAST_STRENGTH
+        ]
+        for pick, places in enumerate(strongest)
+    ]
+
+
+def _losses(ranker: Ranker, history: History, picks: Candidates) -> Floats:
+    """How much of each pick's log-odds each interaction brings, (interactions, picks)."""
+    losses = np.zeros((len(history.rows), len(picks.rows)), np.float32)
+    weights, scales = history.context @ ranker.blend.weights, ranker.blend.scales
+    for signal, span in ranker.spans:
+        horizons = [column.horizon for column in signal.COLUMNS if column.horizon is not None]
+        longest = history.lengths[horizons].max(initial=0)
+        if (links := signal.links(history.rows[:longest], picks)) is None:
+            continue
+        for at, horizon in enumerate(horizons, span.start):
+            own = history.weights[horizon, :longest]
+            _add_losses(np.ascontiguousarray(links), own, weights[at], scales[at : at + 1], losses)
+    return losses
+
+
+@kernel
+def _add_losses(links: Floats, own: Floats, weight: float, scale: Floats, losses: Floats) -> None:
+    """Add what a column's sum of `own × links` would lose with each of its terms left out."""
+    whole, without = np.zeros((2, 1, links.shape[1]), np.float32)
+    for at in range(len(own)):
+        for pick in range(links.shape[1]):
+            whole[0, pick] += own[at] * links[at, pick]
+    logged = whole.copy()
+    log_features(logged, scale)
+    for at in range(len(own)):
+        for pick in range(links.shape[1]):
+            without[0, pick] = whole[0, pick] - own[at] * links[at, pick]
+        log_features(without, scale)
+        for pick in range(links.shape[1]):
+            losses[at, pick] += weight * (logged[0, pick] - without[0, pick])

@@ -1,0 +1,15 @@
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from app.engine.top_k import top_k
+
+scores = st.sampled_from([-np.inf, 0.0, 1.0]) | st.floats(-9, 9, width=32).filter(bool)
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(scores), st.integers(0, 12))
+def test_it_agrees_with_a_stable_sort(given_scores, k):
+    given_scores = np.array(given_scores, np.float32)
+    order = np.argsort(-given_scores, kind="stable")
+    assert top_k(given_scores, k).tolist() == order[given_scores[order] > -np.inf][:k].tolist()
