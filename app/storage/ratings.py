@@ -62,11 +62,7 @@ def put(transaction: Transaction, given: Ratings, first_new_user_key: int) -> Ma
         transaction.execute(statement, transaction.listing(replaced.tolist()))
     transaction.insert(ratings, pairs[won].tolist(), new.values.tolist(), times.tolist())
     change_log.append(transaction, Feedback.of(replace(new, times=times)))
-    state, before = transaction.state, transaction.state.ratings
-    state.ratings += len(new) - len(replaced)
-    # Among many events, ratings would wait long for a retrain, so each doubling asks for one.
-    if state.events and state.ratings.bit_length() > before.bit_length():
-        state.retrain_wanted = True
+    transaction.state.ratings += len(new) - len(replaced)
 
     stands = np.zeros(len(given), bool)
     stands[won] = True

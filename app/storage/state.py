@@ -44,7 +44,7 @@ class State:
     attempt_at: float
     imports: dict[str, float]  # those under way, with the time by which each must report again
     movie_changes: int  # since that attempt, to what a model learns from the catalogue
-    retrain_wanted: bool  # since that attempt: a damaged or outdated model, or doubled ratings
+    retrain_wanted: bool  # the active model was found damaged or outdated since that attempt
     inquiries: dict[str, Inquiry]
     seeded_to: int | None  # how far seeding has come; None once it has finished
     tick_clock: float  # `clock` and `now` at the last tick

@@ -4,12 +4,12 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from app.engine.rating.trainers.settings import TrainSettings
-from app.errors import UnknownUser
+from app.errors import NoModel, NoRatings, UnknownUser
 from app.files.options import ReadOptions
 from app.records import KIND_OF_TYPE
 from app.services import (
@@ -33,6 +33,7 @@ from app.settings import Settings
 from harness.servers import two_camps
 
 USERS, MOVIES = [f"u{n}" for n in range(6)], [f"m{n}" for n in range(10)]
+NOW = 10  # soon after all feedback, and fixed, since a list depends on when it is asked for
 FILE = two_camps(users=4, movies=7)
 users, movies = st.sampled_from(USERS), st.sampled_from(MOVIES)
 types, times = st.sampled_from([*KIND_OF_TYPE]), st.integers(1, 3)
@@ -122,6 +123,13 @@ class Service(RuleBasedStateMachine):
         ratings.delete_rating(self.replica, user, movie)
         self.ratings.pop((user, movie), None)
 
+    @precondition(lambda self: self.ratings and len(self.events) > 3)
+    @rule()
+    def keep_only_events(self):
+        for user, movie in [*self.ratings]:
+            self.delete_rating(user, movie)
+        self.retrain("bayes")
+
     @rule(user=users)
     def delete_user(self, user):
         delete_user(self.replica, user)
@@ -134,7 +142,7 @@ class Service(RuleBasedStateMachine):
         (self.hidden.add if hidden else self.hidden.discard)(movie)
         (self.odd.add if odd else self.odd.discard)(movie)
 
-    @precondition(lambda self: self.ratings)
+    @precondition(lambda self: self.ratings or self.events)
     @rule(trainer=st.sampled_from(["sgd", "bayes"]))
     def retrain(self, trainer):
         job = training.request_retrain(self.store, TrainSettings(trainer=trainer, epochs=5))
@@ -159,9 +167,15 @@ class Service(RuleBasedStateMachine):
         return {user: self.items(user, n=99, explain=True) for user in known}
 
     def items(self, user, **options):
-        return recommendations.for_user(self.replica.snapshot, user, ListOptions(**options))[
-            "items"
-        ]
+        asked = ListOptions(at=NOW, **options)
+        return recommendations.for_user(self.replica.snapshot, user, asked)["items"]
+
+    def predicted(self, user, movie):
+        if self.replica.snapshot.model.report["ratings"]:
+            return predictions.predict(self.replica.snapshot, user, movie, at=NOW)["rating"]
+        with pytest.raises(NoModel if self.ratings else NoRatings):
+            predictions.predict(self.replica.snapshot, user, movie, at=NOW)
+        return None
 
     @invariant()
     def the_store_holds_what_was_written(self):
@@ -184,26 +198,29 @@ class Service(RuleBasedStateMachine):
         for user in USERS:
             if own := [name for name in history if name[0] == user]:
                 had = {name[1] for name in own if "view" not in name}
-                self.check(user, listable - had, viewed={name[1] for name in own} - had)
+                self.check(user, listable - had)
+                dismissed = {name[1] for name in own if "dismiss" in name}
+                again = [item["movie"] for item in self.items(user, n=99, repeat=True)]
+                assert sorted(again) == sorted(listable - dismissed)
             else:
                 with pytest.raises(UnknownUser):
                     self.items(user)
 
-    def check(self, user, available, viewed):
+    def check(self, user, available):
         items = self.items(user, n=99)
-        listed = sorted(item["movie"] for item in items)
-        assert listed == sorted(available - viewed.difference(listed))
-        assert items == sorted(items, key=lambda i: (-i["score"], -i["rating"], i["movie"]))
+        assert sorted(item["movie"] for item in items) == sorted(available)
+        assert items == sorted(items, key=lambda i: (-i["score"], -(i["rating"] or 0), i["movie"]))
         for item in items:
-            predicted = predictions.predict(self.replica.snapshot, user, item["movie"])
-            assert item["rating"] == predicted["rating"]
+            assert item["rating"] == self.predicted(user, item["movie"])
         for diversity in 0, 0.7:
             pages = [
                 self.items(user, n=2, offset=at, diversity=diversity) for at in range(0, 10, 2)
             ]
             assert [i for page in pages for i in page] == self.items(user, diversity=diversity)
         narrowed = [item for item in items if item["movie"] in self.odd - {"m1"}]
-        assert self.items(user, genre=["odd"], exclude=["m1"]) == narrowed
+        filtered = self.items(user, genre=["odd"], exclude=["m1"])
+        # A reason compares a movie with the other candidates, so a filter can change it.
+        assert [i | {"reason": None} for i in filtered] == [i | {"reason": None} for i in narrowed]
 
 
 TestListRules = Service.TestCase
@@ -211,6 +228,7 @@ TestListRules.settings = settings(
     derandomize=True,
     database=None,
     deadline=None,
+    phases=[Phase.generate],  # shrinking a failure would take many minutes
     max_examples=20,
     stateful_step_count=25,
     suppress_health_check=list(HealthCheck),

@@ -25,10 +25,10 @@ def test_events_count_as_changes_and_ratings_among_them_count_when_they_double(a
     assert len(jobs_after_step(api)) == 1
     api.act(*[("v0", "m0", "play", at) for at in range(160)])
     assert len(jobs_after_step(api)) == 2
-    change(api, 1)
+    change(api, api.read("/models/2")["ratings"] - 1)
     assert len(jobs_after_step(api)) == 2
-    change(api, 20)
-    assert len(jobs_after_step(api)) == 3
+    change(api, api.read("/models/2")["ratings"])
+    assert len(jobs_after_step(api)) == len(jobs_after_step(api)) == 3
 
 
 def test_a_tiny_store_retrains_after_every_change(api):
