@@ -1,39 +1,23 @@
 """How good answers are before a retrain: `python -m benchmarks.fold_in`. All figures are RMSE."""
 
 import numpy as np
-import pandas as pd
 
-from app.engine.data.catalogue import Catalogue
-from app.engine.data.current_feedback import CurrentFeedback
 from app.engine.data.matrix import FeedbackMatrix
-from app.engine.model import build_model
+from app.engine.model import Model
 from app.engine.rating.trainers.registry import fit
 from app.engine.rating.trainers.settings import TrainSettings
+from app.engine.serving.query import ListQuery
 from app.engine.serving.recommender import Recommender
-from app.records import Movie, Ratings
+from app.records import Feedback
 from harness import datasets
 
 GIVEN = 10
 
 
-def catalogue_of(name):
-    folder = datasets.SHARED / name
-    if name == datasets.MOVIELENS:
-        table = pd.read_csv(folder / "movies.csv")
-    else:
-        table = pd.read_csv(folder / "movies.dat", sep="::", header=None, engine="python")
-    keys, titles, genres = (table.iloc[:, column] for column in range(3))
-    years = titles.str.extract(r"\((\d{4})\)\s*$")[0].fillna("0").astype(int)
-    return Catalogue.of(
-        Movie(key, str(key), title, tuple(filter(None, names.split("|"))), year or None)
-        for key, title, names, year in zip(keys, titles, genres.fillna(""), years, strict=True)
-    )
-
-
 def trained(ratings, catalogue):
     matrix = FeedbackMatrix.of(ratings)
-    model = build_model(matrix, fit(matrix, None, TrainSettings()).factors, catalogue, seed=0)
-    return Recommender(model, CurrentFeedback(model.matrix), catalogue)
+    model = Model.build(matrix, fit(matrix, None, TrainSettings()).factors, catalogue, seed=0)
+    return Recommender.of(model, None, catalogue)
 
 
 def told(recommender, ratings):
@@ -45,9 +29,10 @@ def rmse(predictions, test):
 
 
 def error(recommender, test):
-    return rmse(
-        recommender.predictor.predict_many(test.user_keys, test.movie_keys, True).ratings, test
-    )
+    """Long after the last rating, so that fold-in is measured without the drift."""
+    pairs = test.user_keys, test.movie_keys
+    predicted = recommender.predictor.predict_many(*pairs, ListQuery().at, fallback=True)
+    return rmse(predicted.ratings, test)
 
 
 def known_to(train, test, *columns):
@@ -78,7 +63,7 @@ def new_items(ratings, catalogue, random, column, other):
     return {
         "no ratings": error(before, test),
         "fold-in": error(told(before, given), test),
-        "full retrain": error(trained(Ratings.join([train, given]), catalogue), test),
+        "full retrain": error(trained(Feedback.join([train, given]), catalogue), test),
     }
 
 
@@ -95,14 +80,14 @@ def unrated_movies(ratings, catalogue, random):
     is_new = a_fifth_of(ratings.movie_keys, random)
     train = ratings[~is_new]
     recommender, test = trained(train, catalogue), known_to(train, ratings[is_new], "user_keys")
-    factors, rows = recommender.model.factors, recommender.feedback.user_rows(test.user_keys)
+    factors, rows = recommender.model.rating.factors, recommender.feedback.user_rows(test.user_keys)
     plain = np.clip(factors.mean + factors.users.biases[rows], factors.low, factors.high)
     return {"mean + user bias": rmse(plain, test), "content": error(recommender, test)}
 
 
 def main():
     for name in datasets.MOVIELENS, datasets.TWEETINGS:
-        data = datasets.real(name), catalogue_of(name), np.random.default_rng(0)
+        data = *datasets.with_catalogue(name), np.random.default_rng(0)
         results = {
             "New users, ten ratings each": new_items(*data, "user_keys", "movie_keys"),
             "New movies, ten ratings each": new_items(*data, "movie_keys", "user_keys"),

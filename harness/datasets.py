@@ -1,4 +1,4 @@
-"""The ratings that the benchmarks and tests run on: public sets, and generated ones of any size."""
+"""The data that the benchmarks and tests run on: public sets, and generated ones of any size."""
 
 import os
 from pathlib import Path
@@ -6,11 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from app.records import Ratings, pack_pairs, unpack_pairs
+from app.engine.data.catalogue import Catalogue
+from app.records import Feedback, Kind, Movie, Ratings, pack_pairs, unpack_pairs
 
 # The public sets are kept beside the project, and not in it.
 SHARED = Path(os.environ.get("PUBLIC_DATA", Path(__file__).resolve().parents[2] / "shared/data"))
 MOVIELENS, TWEETINGS, LESSON = "movielens-small", "movietweetings-100k", "funksvd-lesson"
+RETAIL, BEAUTY = "online-retail", "amazon-beauty"
 
 
 def real(name):
@@ -22,6 +24,22 @@ def real(name):
         return _ratings(pd.read_csv(path, sep=":", header=None, usecols=[0, 2, 4, 6]))
     files = [SHARED / name / "train_data.csv", SHARED / name / "validation_data.csv"]
     return _ratings(pd.concat(pd.read_csv(path, usecols=[1, 2, 3, 4]) for path in files))
+
+
+def with_catalogue(name):
+    """A public set's feedback in file order, and its movies, with keys from 0 as in a store."""
+    if name in (RETAIL, BEAUTY):
+        table = pd.read_csv(SHARED / name / "events.csv.gz", dtype={"item": str})
+        table, kind = table.assign(type=1), Kind.PURCHASE  # an event's value is its count
+    else:
+        table, kind = frame(real(name)), Kind.RATING
+    users, movies, values, times = (table[column] for column in table)
+    movie_keys, movie_ids = pd.factorize(movies)
+    columns = pd.DataFrame(dict(enumerate([pd.factorize(users)[0], movie_keys, values, times])))
+    feedback = Feedback(*_ratings(columns).columns(), np.full(len(table), kind, np.uint8))
+    details = _details(name)
+    entries = (Movie(key, str(id_), *details.get(id_, ())) for key, id_ in enumerate(movie_ids))
+    return feedback, Catalogue.of(entries)
 
 
 def fixed_split(name, fraction=None):
@@ -62,6 +80,26 @@ def frame(ratings):
     return pd.DataFrame(
         dict(zip(["user", "movie", "rating", "timestamp"], ratings.columns(), strict=True))
     )
+
+
+def _details(name):
+    """By id: the title, and the genres and year where the set has them."""
+    if name == BEAUTY:
+        return {}
+    if name == RETAIL:
+        items = pd.read_csv(SHARED / name / "items.csv", dtype=str)
+        return {item.item: (item.title,) for item in items.itertuples()}
+    if name == MOVIELENS:
+        table = pd.read_csv(SHARED / name / "movies.csv")
+    else:
+        table = pd.read_csv(SHARED / name / "movies.dat", sep="::", header=None, engine="python")
+    ids, titles, genres = (table.iloc[:, column] for column in range(3))
+    years = titles.str.extract(r"\((\d{4})\)\s*$")[0].fillna("0").astype(int)
+    genres = genres.fillna("").replace("(no genres listed)", "")
+    return {
+        id_: (title, tuple(filter(None, names.split("|"))), year or None)
+        for id_, title, names, year in zip(ids, titles, genres, years, strict=True)
+    }
 
 
 def _shares(cumulative):

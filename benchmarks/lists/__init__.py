@@ -1,0 +1,1 @@
+"""The quality of lists, beside the peers: `python -m benchmarks.lists`."""
