@@ -10,9 +10,8 @@ from app.engine.model_arrays import Arrays, assemble, flatten
 from app.engine.ranking.embedding import Embedding
 from app.engine.ranking.neighbours import Neighbours
 from app.engine.ranking.ranker import Ranker
-from app.engine.ranking.signals.attributes import Attributes
-from app.engine.ranking.signals.base import Training
 from app.engine.ranking.signals.ease import Ease
+from app.engine.ranking.signals.genres import Genres
 from app.engine.ranking.signals.low_rank import LowRank
 from app.engine.ranking.signals.popularity import Popularity, Trending
 from app.engine.ranking.signals.predicted_rating import PredictedRating
@@ -40,10 +39,11 @@ def _from_format_1(old: Arrays) -> Arrays:
         for one, to in zip(head, targets, strict=True)
     ]
     weights[targets == head[:, None]] = 0
-    ease = Ease(Neighbours.of(head, targets, weights, matrix.movie_counts()))
-    training = Training(matrix, embedding, seed=0)
-    quick = LowRank, Attributes, Repeat, Trending, Popularity, PredictedRating
-    ranker = Ranker.of(training, matrix.values, (ease, *(one.fit(training) for one in quick)))
+    counts = matrix.movie_counts()
+    ease = Ease(Neighbours.of(head, targets, weights, counts))
+    fitted = ease, LowRank.of(embedding, counts), Popularity.of(counts)
+    signals = *fitted, Genres(), Repeat(), Trending(), PredictedRating()
+    ranker = Ranker.of(matrix, matrix.values, embedding, signals)
     return arrays | dict(flatten(ranker, "ranking")) | dict(flatten(Drift.none(), "drift"))
 
 

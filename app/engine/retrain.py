@@ -3,6 +3,8 @@
 import time
 from typing import NamedTuple
 
+from threadpoolctl import threadpool_limits
+
 from app.engine.data.catalogue import Catalogue
 from app.engine.data.matrix import FeedbackMatrix
 from app.engine.evaluation import acceptance, splits
@@ -35,6 +37,13 @@ def train(
     matrix: FeedbackMatrix, catalogue: Catalogue, settings: TrainSettings, on_progress: OnProgress
 ) -> tuple[Model, Report]:
     """The model to serve, and a report whose held-out figures are those of the check."""
+    with threadpool_limits(1):  # BLAS's own threads stall whenever the API has work for a core
+        return _train(matrix, catalogue, settings, on_progress)
+
+
+def _train(
+    matrix: FeedbackMatrix, catalogue: Catalogue, settings: TrainSettings, on_progress: OnProgress
+) -> tuple[Model, Report]:
     checked = check(matrix, catalogue, settings, on_progress)
     if checked and settings.stops_early:
         settings = checked.report.settings  # with the count of epochs that was best

@@ -24,7 +24,7 @@ def decays(times: Ints, half_life: float) -> Floats:
             total, last = total + weight, last + 1
             weight = weight * ratio if weight > 1e-9 else 0.0
         for at in range(first, last):
-            weights[at] = total / (last - first)
+            weights[at] = total if last - first == 1 else total / (last - first)
         first = last
     return weights
 

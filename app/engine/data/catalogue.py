@@ -4,6 +4,7 @@ import bisect
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -35,7 +36,6 @@ class Catalogue:
     id_ranks: Ints  # the place of each movie when all are sorted by id
     visible: Mask
     years: Floats  # 0 where unknown
-    genre_counts: Ints
     signatures: Ints  # changes when a movie's genres or year do
 
     @classmethod
@@ -50,7 +50,6 @@ class Catalogue:
             id_ranks=_NO_KEYS,
             visible=np.empty(0, bool),
             years=np.empty(0, np.float32),
-            genre_counts=np.empty(0, np.int16),
             signatures=np.empty(0, np.int64),
         )
         return empty.with_movies(movies)
@@ -82,7 +81,6 @@ class Catalogue:
             id_ranks=id_ranks,
             visible=column(self.visible, [not m.hidden for m in entries]),
             years=column(self.years, [m.year or 0 for m in entries]),
-            genre_counts=column(self.genre_counts, [len(m.genres) for m in entries]),
             signatures=column(self.signatures, [hash(ascii((m.genres, m.year))) for m in entries]),
         )
 
@@ -122,6 +120,12 @@ class Catalogue:
     @property
     def genre_vectors(self) -> GenreVectors:
         return self._genres.vectors
+
+    @cached_property
+    def newest_year(self) -> float:
+        """The year that one movie in two hundred has reached, so that a mistyped one is ignored."""
+        known = self.years[self.years > 0]
+        return float(np.partition(known, at := len(known) * 199 // 200)[at]) if len(known) else 0.0
 
     def in_genre(self, genre: str) -> Ints:
         return self._genres.get(genre.casefold(), _NO_KEYS)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from app.engine.jit import kernel
 from app.records import Floats, Ints
 
 
@@ -15,6 +16,10 @@ class GenreVectors(NamedTuple):
     genres: Ints  # int32
     values: Floats  # float32
     size: int  # the number of genres
+
+    def cosines(self, key: int, others: Ints) -> Floats:
+        """Between one movie and each of some others, float32."""
+        return _cosines(*self, key, others)
 
 
 class Genres(dict[str, Ints]):
@@ -32,3 +37,18 @@ class Genres(dict[str, Ints]):
         values /= np.sqrt(np.bincount(keys, values**2))[keys]
         starts = np.append(0, counts.cumsum())
         return GenreVectors(starts, genres, values.astype(np.float32), len(sizes))
+
+
+@kernel
+def _cosines(
+    starts: Ints, genres: Ints, values: Floats, size: int, key: int, others: Ints
+) -> Floats:
+    own, cosines = np.zeros(size, np.float32), np.zeros(len(others), np.float32)
+    if key < len(starts) - 1:
+        for i in range(starts[key], starts[key + 1]):
+            own[genres[i]] = values[i]
+        for at, other in enumerate(others):
+            if other < len(starts) - 1:
+                for i in range(starts[other], starts[other + 1]):
+                    cosines[at] += own[genres[i]] * values[i]
+    return cosines

@@ -20,7 +20,7 @@ from app.engine.serving.recommender import Recommender
 from app.records import Feedback, Floats, Ints, Kind, Mask
 
 # The replay stops at runs of rows that are spread over it, since each stop to feed it takes time.
-_RUNS, _RUN_LENGTH = 200, 20
+_RUNS, _SHORTEST_RUN, _LONGEST_RUN = 200, 20, 40
 _LEAST_REPEATS = 0.02  # of the targets; with fewer, no example is asked for with `repeat`
 
 
@@ -49,7 +49,7 @@ def tune(recommender: Recommender, later: Feedback) -> tuple[Tuning, dict[str, A
     lists: list[_List] = []
     ratings: list[tuple[Floats, float]] = []
     repeats, halfway = _has_repeats(recommender, later[asked]), len(later) // 2
-    for step in replay(recommender, later, np.flatnonzero(asked | rated), 2 * _RUN_LENGTH):
+    for step in replay(recommender, later, np.flatnonzero(asked | rated), 2 * _LONGEST_RUN):
         repeat = repeats and step.position % 2 == 0
         if asked[step.position] and (one := _ask(step, repeat, step.position >= halfway)):
             lists.append(one)
@@ -65,8 +65,9 @@ def tune(recommender: Recommender, later: Feedback) -> tuple[Tuning, dict[str, A
 
 def _in_runs(is_eligible: Mask) -> Mask:
     turns = is_eligible.cumsum() - 1
-    period = max(int(is_eligible.sum()) // _RUNS, _RUN_LENGTH)
-    some: Mask = is_eligible & (turns % period < _RUN_LENGTH)
+    spacing = int(is_eligible.sum()) // _RUNS
+    length = min(max(spacing * 2 // 5, _SHORTEST_RUN), _LONGEST_RUN)
+    some: Mask = is_eligible & (turns % max(spacing, length) < length)
     return some
 
 

@@ -26,7 +26,7 @@ class Horizon(IntEnum):
 CONTEXTS = ("always", "in_session", "returning", "log_length")
 
 _HALF_LIVES = (0.5, 3.0, 20.0, np.inf)  # in interactions
-_LEAST_SHARES = np.array([0.01, 0.01, 0.002, 0, 0])  # of a horizon's weight; less is left out
+_LEAST_SHARES = np.array([0.015, 0.015, 0.004, 0])  # of a horizon's weight; less is left out
 _LIKING = 0.45  # the extra weight of a rating for each standard deviation above the mean
 _TYPICAL_LENGTH = 20
 # How much one interaction says of a taste, by kind.
@@ -106,16 +106,17 @@ def _weigh(
     for horizon in range(len(half_lives)):
         # After an absence, the last action says no more than any other.
         decay = decays(times, half_lives[-1 if is_returning and horizon < 2 else horizon])
-        total = squares = 0.0
-        for weight in decay:
-            total, squares = total + weight, squares + weight * weight
-        lengths[horizon], unit = 0, squares**-0.5
+        total = squares = np.float32(0)
         for i in range(size):
-            counts = decay[i] >= _LEAST_SHARES[horizon] * total
-            if horizon == Horizon.LATELY:  # a dislike counts most while it is fresh
-                weights[disliked, i] *= decay[i] / total + 1 / size
-            weights[horizon, i] = worths[i] * decay[i] * unit * counts
-            lengths[horizon] += counts
+            total, squares = total + decay[i], squares + decay[i] * decay[i]
+        length, unit = 0, np.float32(squares**-0.5)
+        least = np.float32(_LEAST_SHARES[horizon] * total)
+        for i in range(size):
+            weights[horizon, i] = worths[i] * decay[i] * unit * np.float32(decay[i] >= least)
+            length += decay[i] >= least
+        lengths[horizon] = length
+        for i in range(size if horizon == Horizon.LATELY else 0):
+            weights[disliked, i] *= decay[i] / total + 1 / size  # a fresh dislike counts the most
 
     context = np.empty(len(CONTEXTS), np.float32)
     context[0], context[1], context[2] = 1, idle < SESSION_SECONDS, is_returning

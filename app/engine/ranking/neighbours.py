@@ -8,8 +8,9 @@ import numpy as np
 from app.engine.jit import kernel
 from app.records import Floats, Ints
 
-_LEAST_WIDTH, _MOST_WIDTH = 16, 64
+_LEAST_WIDTH, _MOST_WIDTH = 16, 100
 _CELLS = 2_500_000
+_LINKS_IN_ALL, _LEAST_LINKS = 2_000, 8  # of `add_strongest_links`
 
 
 def row_width(movies: int) -> int:
@@ -49,9 +50,10 @@ class Neighbours:
         indices = self.targets.astype(np.int32), self.starts.astype(np.int32)
         return csr_array((self.weights.copy(), *indices), (len(self.starts) - 1,) * 2)
 
-    def add_strongest(self, rows: Ints, weights: Floats, width: int, totals: Floats) -> None:
-        """`totals += weights @ self[rows]`, with only the first `width` links of each row."""
-        _add_strongest(self.starts, self.targets, self.weights, rows, weights, width, totals)
+    def row(self, row: int) -> tuple[Ints, Floats]:
+        """The targets and weights of one movie. A movie that is new has none."""
+        span = slice(*self.starts[row : row + 2]) if 0 <= row < len(self.starts) - 1 else slice(0)
+        return self.targets[span], self.weights[span]
 
     def links(self, rows: Ints, places: Ints, count: int) -> Floats:
         """`self[rows]` for `count` candidates, whose `places` are as in `Candidates`."""
@@ -80,16 +82,16 @@ def sum_links(
     own = np.zeros(4, np.float32)
     found, strengths = np.empty(257, np.uint16), np.empty(257, np.float32)
     for at in range(longest):
+        for column in range(len(horizons)):
+            own[column] = weights[horizons[column], at]
+        a, b, c, d = own[0], own[1], own[2], own[3]
         row, size = rows[at], np.uint64(0)
-        if not 0 <= row < len(starts) - 1:
+        if a + b + c + d == 0 or not 0 <= row < len(starts) - 1:
             continue
         for link in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
             place = places[targets[link]]
             found[size], strengths[size] = place, links[link]
             size += np.uint64(place > 0)
-        for column in range(len(horizons)):
-            own[column] = weights[horizons[column], at]
-        a, b, c, d = own[0], own[1], own[2], own[3]
         for i in range(size):
             place, strength = found[i], strengths[i]
             sums[place, 0] += a * strength
@@ -102,17 +104,21 @@ def sum_links(
 
 
 @kernel
-def _add_strongest(
+def add_strongest_links(
     starts: Ints,
     targets: Ints,
     links: Floats,
     rows: Ints,
     weights: Floats,
-    width: int,
+    mixture: Floats,
     totals: Floats,
 ) -> None:
+    """`totals += mixture @ weights @ matrix[rows]`, with fewer links of each as rows are more."""
+    width = max(_LINKS_IN_ALL // max(len(rows), 1), _LEAST_LINKS)
     for at in range(len(rows)):
-        row, weight = rows[at], weights[at]
+        row, weight = rows[at], np.float32(0)
+        for horizon in range(len(mixture)):
+            weight += mixture[horizon] * weights[horizon, at]
         if weight != 0 and 0 <= row < len(starts) - 1:
             stop = min(starts[row] + width, starts[row + 1])
             for link in range(np.uint64(starts[row]), np.uint64(stop)):

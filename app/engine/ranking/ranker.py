@@ -9,12 +9,14 @@ import numpy as np
 
 from app.engine.data.matrix import FeedbackMatrix
 from app.engine.data.rating_range import RatingRange
+from app.engine.jit import all_cores
 from app.engine.ranking.blend import Blend, log_features
 from app.engine.ranking.embedding import Embedding
 from app.engine.ranking.history import History, Horizons
+from app.engine.ranking.sequences import Sequences
 from app.engine.ranking.signals.base import Candidates, Signal, Training
 from app.engine.ranking.signals.registry import SIGNALS
-from app.engine.ranking.trends import Trends
+from app.engine.ranking.trends import Trends, taste_weights
 from app.records import Floats
 
 
@@ -31,15 +33,27 @@ class Ranker:
     @classmethod
     def fit(cls, interactions: FeedbackMatrix, ratings: Floats, seed: int) -> Self:
         """With the blend at its starting weights. `ratings` are the values of all of them."""
-        training = Training(interactions, Embedding.fit(interactions, seed), seed)
-        return cls.of(training, ratings, tuple(signal.fit(training) for signal in SIGNALS))
+        with all_cores() as pool:
+            embedding = pool.submit(Embedding.fit, interactions, seed)
+            weights = taste_weights(interactions)
+            sequences = Sequences.of(interactions, weights, seed)
+            nearby = sequences.neighbours(is_directed=False, reach=np.inf, exponent=0.5)
+            training = Training(interactions, weights, embedding.result(), sequences, nearby, seed)
+            signals = tuple(pool.map(lambda signal: signal.fit(training), SIGNALS))
+        return cls.of(interactions, ratings, training.embedding, signals)
 
     @classmethod
-    def of(cls, training: Training, ratings: Floats, signals: tuple[Signal, ...]) -> Self:
+    def of(
+        cls,
+        interactions: FeedbackMatrix,
+        ratings: Floats,
+        embedding: Embedding,
+        signals: tuple[Signal, ...],
+    ) -> Self:
         bulk = RatingRange.of(ratings)
-        trends = Trends.fit(training.interactions, bulk.like_threshold)
+        trends = Trends.fit(interactions, bulk.like_threshold)
         horizons = Horizons.fit(ratings, bulk)
-        return cls(horizons, trends, training.embedding, signals, Blend.starting(signals))
+        return cls(horizons, trends, embedding, signals, Blend.starting(signals))
 
     def __post_init__(self) -> None:
         if self.blend.columns != Blend.starting(self.signals).columns:

@@ -8,7 +8,6 @@ import numpy as np
 
 from app.engine.data.matrix import FeedbackMatrix
 from app.engine.jit import all_cores, kernel
-from app.engine.ranking.history import WORTH
 from app.engine.ranking.neighbours import Neighbours, row_width
 from app.engine.top_k import top_k
 from app.records import Floats, Ints
@@ -37,7 +36,7 @@ class Sequences:
     movie_starts: Ints  # in `by_movie`
 
     @classmethod
-    def of(cls, interactions: FeedbackMatrix, seed: int) -> Self:
+    def of(cls, interactions: FeedbackMatrix, weights: Floats, seed: int) -> Self:
         random, step = np.random.default_rng(seed), len(interactions) // _MOST_ENTRIES + 1
         parts, first_user = [], 0
         for starts in interactions.block_starts():
@@ -50,19 +49,19 @@ class Sequences:
             moments = users[some] << 32 | interactions.times[starts[0] + some]
             order = moments.argsort(kind="stable")
             at, sizes = starts[0] + some[order], counts[users[some] - users[0]]
-            weights = WORTH[interactions.kinds[at]] * sizes ** (-_USER_DAMPING / 2)
+            damped = weights[at] * sizes ** (-_USER_DAMPING / 2)
             columns = users[some].astype(np.int32), interactions.movie_rows[at]
-            parts.append((*columns, *midranks(moments[order]), weights.astype(np.float32)))
+            parts.append((*columns, *midranks(moments[order]), damped.astype(np.float32)))
         entries = _Entries(*map(np.concatenate, zip(*parts, strict=True)))
         counts = np.bincount(entries.movies, minlength=interactions.movies)
         by_movie = entries.movies.argsort(kind="stable").astype(np.int32)
         return cls(entries, by_movie, np.append(0, counts.cumsum()))
 
-    def neighbours(self, before: float, after: float, reach: float, exponent: float) -> Neighbours:
+    def neighbours(self, is_directed: bool, reach: float, exponent: float) -> Neighbours:
         """For each movie, those that users came to near it, as a shrunk cosine.
 
-        One that came `distance` interactions later adds `after / distance ** exponent`, up to a
-        distance of `reach`; an earlier one adds the same with `before`.
+        One that came `distance` interactions later adds `distance ** -exponent`, up to a
+        distance of `reach`. So does an earlier one, unless the count `is_directed`.
         """
         distances = np.maximum(np.arange(_HALF_STEPS) / 2, 1)
         nearness = (distances**-exponent).astype(np.float32)
@@ -70,7 +69,7 @@ class Sequences:
         scales = ((counts + _COUNT_SHRINKAGE) ** -0.5).astype(np.float32)
         shape = len(counts), row_width(len(counts))
         targets, weights = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
-        rule = nearness, float(before), float(after), 2.0 * reach
+        rule = nearness, is_directed, 2.0 * reach
 
         def count(movies: tuple[int, int]) -> None:
             index = self.entries, self.by_movie, self.movie_starts
@@ -94,14 +93,14 @@ def _count(
     entries: _Entries,
     by_movie: Ints,
     movie_starts: Ints,
-    rule: tuple[Floats, float, float, float],
+    rule: tuple[Floats, bool, float],
     scales: Floats,
     targets: Ints,
     kept: Floats,
 ) -> None:
     """Fill the rows from `first` to `last`, each from a dense accumulator (Gustavson, 1978)."""
     users, movies, turns, ties, weights = entries
-    nearness, before, after, reach = rule
+    nearness, is_directed, reach = rule
     sums = np.zeros((len(scales), 2), np.float32)  # the weight, and the number of users
     touched, scores = np.empty(len(scales), np.int32), np.empty(len(scales), np.float32)
     for movie in range(first, last):
@@ -110,13 +109,13 @@ def _count(
         for occurrence in range(start, stop, step):
             a = by_movie[occurrence]
             for direction in range(-1, 2, 2):
-                side = after if direction > 0 else before
+                side = 0.0 if is_directed and direction < 0 else 1.0
                 for b in range(a + direction, a + direction * (WINDOW + 1), direction):
                     if not 0 <= b < len(users) or users[b] != users[a]:
                         break
                     apart, share = abs(turns[b] - turns[a]), side
                     if apart == 0:  # the mean distance among those that share a time
-                        apart, share = 2 * (ties[a] + 1) // 3, (before + after) / 2
+                        apart, share = 2 * (ties[a] + 1) // 3, 0.5 if is_directed else 1.0
                     elif apart > reach or side == 0:
                         break
                     other = movies[b]

@@ -15,11 +15,14 @@ from app.engine.data.interactions import WHOLE_LIKE, liking
 from app.engine.data.likes import likings
 from app.engine.data.matrix import FeedbackMatrix
 from app.engine.jit import kernel
+from app.engine.ranking.history import WORTH
 from app.records import Floats, Ints
 
 _HALF_LIVES = (100.0, 500.0, 2_500.0)  # in interactions
 _SEASON = 0.15  # the half-life of the slowest count, as a share of all interactions
 _STARTING_MIXTURE = (0.05, 0.25, 0.3, 0.3, 0.1)
+_PERIODS = 24  # with equal numbers of interactions
+_BURST_PRIOR, _BURST_EXPONENT = 5.0, 0.5
 _PRIOR_LIKES = 20  # the mixture is pulled to its start as hard as by this many
 
 # The rows of `Counts.table`. The first five count likes; the last counts any interaction.
@@ -70,6 +73,29 @@ class Trends:
         _count_lasting(feedback.likes, movie_keys, self.faded, table)
         totals = table[:_MIXED].sum(axis=1) + np.float32(1e-9)
         return Counts(table, totals, _mixed(table, (self.mixture / totals).astype(np.float32)))
+
+
+def taste_weights(interactions: FeedbackMatrix) -> Floats:
+    """How much each interaction says of a taste, float32.
+
+    To choose what everyone was choosing just then says less. Without this inverse propensity, the
+    releases of one week would all seem alike.
+    """
+    ends = np.sort(interactions.times[:: len(interactions) // 10_000 + 1])
+    ends = np.unique(ends[np.arange(1, _PERIODS) * len(ends) // _PERIODS])
+    spans = [slice(starts[0], starts[-1]) for starts in interactions.block_starts()]
+    counts = np.zeros((interactions.movies, len(ends) + 1), np.float32)
+
+    def cells(span: slice) -> tuple[Ints, Ints]:
+        return interactions.movie_rows[span], np.searchsorted(ends, interactions.times[span])
+
+    for span in spans:
+        np.add.at(counts, cells(span), np.float32(1))
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0) / len(interactions))
+    weights = np.maximum(counts / (expected + _BURST_PRIOR), 1) ** -_BURST_EXPONENT
+    return np.concatenate(
+        [weights[cells(span)] * WORTH[interactions.kinds[span]] for span in spans]
+    )
 
 
 def fit_mixture(shares: Floats) -> Floats:

@@ -14,30 +14,22 @@ from app.records import Floats, Ints, Mask
 
 _MOST_CAUSES = 3
 _LEAST_STRENGTH = 0.03
-_LEAST_PERSONAL_SHARE = 0.4
+_LEAST_PERSONAL_SHARE = 0.5
 
 
 @kernel
-def are_personal(
-    features: Floats, weights: Floats, is_personal: Floats, compared: int, picks: Ints
-) -> Mask:
+def are_personal(features: Floats, weights: Floats, is_personal: Floats, picks: Ints) -> Mask:
     """Whether each pick is there for the user's history, and not for being liked by everyone.
 
-    Each part of its log-odds is measured from the least among the first `compared` candidates.
+    The history must at least double its odds, and bring a fair share of all its log-odds.
     """
-    personal, general = np.zeros((2, features.shape[1]), np.float32)
-    for column in range(len(weights)):
-        part = personal if is_personal[column] else general
-        for place in range(len(part)):
-            part[place] += weights[column] * features[column, place]
-    least_personal = least_general = np.inf
-    for place in range(min(compared, len(personal))):
-        least_personal = min(least_personal, personal[place])
-        least_general = min(least_general, general[place])
     found = np.empty(len(picks), np.bool_)
     for at, pick in enumerate(picks):
-        own, others = personal[pick] - least_personal, general[pick] - least_general
-        found[at] = own > max(_LEAST_PERSONAL_SHARE * (own + others), 0)
+        own = whole = 0.0
+        for column in range(len(weights)):
+            part = weights[column] * features[column, pick]
+            own, whole = own + part * is_personal[column], whole + part
+        found[at] = own > max(_LEAST_PERSONAL_SHARE * whole, np.log(2))
     return found
 
 

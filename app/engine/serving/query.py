@@ -63,12 +63,12 @@ class Scored(NamedTuple):
 
     def take(self, which: Ints) -> "Scored":
         rows, keys, scores, ratings = self
-        return Scored(rows[which], keys[which], scores[which], ratings[which])
+        return Scored(rows.take(which), keys.take(which), scores.take(which), ratings.take(which))
 
     def order(self, count: int, id_ranks: Ints) -> Ints:
         """Where the highest scores are. Ties go to the higher rating, and then to the lower id."""
         top = top_k(self.scores, count + 1)
-        if len(set(self.scores[top].tolist())) < len(top):
+        if len(set(self.scores.take(top).tolist())) < len(top):
             tied = np.flatnonzero(self.scores >= self.scores[top[-1]])
             _, keys, scores, ratings = self.take(tied)
             top = tied[np.lexsort((id_ranks[keys], -ratings, -scores))]

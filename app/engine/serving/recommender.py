@@ -16,7 +16,7 @@ from app.engine.data.row_table import look_up, look_up_one
 from app.engine.model import Model
 from app.engine.ranking.history import History
 from app.engine.ranking.signals.low_rank import vectors_at
-from app.engine.serving import candidates, explain, similar_items
+from app.engine.serving import explain, similar_items
 from app.engine.serving.mmr import POOL, diversified
 from app.engine.serving.new_items import fold_in_movie
 from app.engine.serving.new_users import fold_in_user
@@ -146,11 +146,9 @@ class Recommender:
             items = self._items(page := scored.take(self._page(scored, query)), [HISTORY] * query.n)
         else:
             scored, skipped, features, weights = self.scorer.score(viewer, query)
-            picks = self._page(scored, query._replace(offset=query.offset - skipped))
+            picks = self._page(scored, query, skipped)
             columns = self.model.ranker.is_personal
-            personal = explain.are_personal(
-                features, weights, columns, candidates.CANDIDATES, picks
-            )
+            personal = explain.are_personal(features, weights, columns, picks)
             reasons = [HISTORY if flag else TRENDING for flag in personal.tolist()]
             items = self._items(page := scored.take(picks), reasons)
         if not (query.explain and items):
@@ -169,13 +167,15 @@ class Recommender:
         scored = self.scorer.for_anyone(scores, query)
         return self._items(scored.take(self._page(scored, query)), [reason] * query.n)
 
-    def _page(self, scored: Scored, query: ListQuery) -> Ints:
+    def _page(self, scored: Scored, query: ListQuery, skipped: int = 0) -> Ints:
         """The top k, reranked for variety: the places in `scored` of the page's movies."""
+        if skipped:
+            query = query._replace(offset=query.offset - skipped)
         best = scored.order(query.depth, self.catalogue.id_ranks)
         if query.diversity and len(best):
             embeddings, stop = self._embeddings(scored.rows[best[:POOL]]), query.offset + query.n
             best = best[diversified(scored.scores[best], embeddings, query.diversity, stop)]
-        return best[query.offset :].astype(np.int32)
+        return best[query.offset :].astype(np.int32, copy=False)
 
     def _items(self, page: Scored, reasons: list[str]) -> list[Item]:
         movies = map(self.catalogue.__getitem__, page.keys.tolist())

@@ -77,7 +77,7 @@ class Scorer:
         deviations, movies = self._deviations(viewer.factors, rows), self.movies
         liking = deviations / np.float32(self._ranker.horizons.spread)
         places = _places(rows, len(movies.keys))
-        return Candidates(movies, rows, movies.keys[rows], places, liking), deviations
+        return Candidates(movies, rows, movies.keys.take(rows), places, liking), deviations
 
     def by_rating(self, viewer: Viewer, query: ListQuery) -> Scored:
         """Every movie, with its predicted rating as its score."""

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from app.engine.data.catalogue import Catalogue, genres_of
 from app.engine.jit import kernel
 from app.engine.ranking.ranker import Ranker
 from app.engine.ranking.signals.base import Movies
@@ -11,43 +10,44 @@ from app.records import Floats, Ints, Movie
 
 _EVIDENCE, _AUDIENCE, _GENRES, _YEAR = 0.55, 0.25, 0.16, 0.04  # they sum to 1
 _YEARS_APART = 15.0  # at which two movies count as half as alike in age
+_UNRELATED = 0.2  # what a link counts for between movies that share no genre
 LEAST_SCORE = 1e-3  # less is rounding error
 _PRIOR_COUNT = 5  # with little feedback, a likeness may be chance
 
 
 def by_content(movie: Movie, movies: Movies, counts: Ints) -> Floats:
     """From 0 to 1, by movie row like `counts`, for a movie that has no feedback."""
-    return _content(movie, movies.catalogue)[movies.keys] / (_GENRES + _YEAR) * _confidence(counts)
+    scores: Floats = _content(movie, movies)[1] / (_GENRES + _YEAR) * _confidence(counts)
+    return scores
 
 
 def by_feedback(
     movie: Movie, row: int, embedding: Floats, ranker: Ranker, movies: Movies, counts: Ints
 ) -> Floats:
     """At most 1, by movie row like `counts`, for a movie with this row or -1, and embedding."""
-    scores, trained = _content(movie, movies.catalogue)[movies.keys], movies.embedding.vectors
-    _add_cosines(scores[: len(trained)], trained, embedding)
-    _add_cosines(scores[len(trained) :], movies.new_embeddings, embedding)
-    links, rows = np.zeros(len(scores), np.float32), np.array([row], np.int32)
+    (genres, scores), trained = _content(movie, movies), movies.embedding.vectors
+    links = np.zeros(len(counts), np.float32)
     for signal in ranker.signals:
         if isinstance(signal, ItemToItem):
-            weight = np.array([signal.SIMILARITY], np.float32)
-            signal.neighbours.add_strongest(rows, weight, len(links), links)
+            targets, weights = signal.neighbours.row(row)
+            links[targets] += signal.SIMILARITY * weights
+    is_linked = links.max() > LEAST_SCORE
+    if is_linked or not 0 <= row < len(trained):  # with no link, a trained vector is only noise
+        _add_cosines(scores[: len(trained)], trained, embedding)
+        _add_cosines(scores[len(trained) :], movies.new_embeddings, embedding)
+    # People also choose together what has nothing in common but its date or its fame.
+    links *= _UNRELATED + (1 - _UNRELATED) * genres
     total: Floats = scores * _confidence(counts) + links * (_EVIDENCE / max(links.max(), 0.2))
     return total
 
 
-def _content(movie: Movie, catalogue: Catalogue) -> Floats:
-    """By movie key."""
-    genres = genres_of(movie)
-    shared = np.zeros(len(catalogue.years), np.float32)
-    for genre in genres:
-        shared[catalogue.in_genre(genre)] += 1
-    cosine: Floats = shared / np.sqrt(np.maximum(catalogue.genre_counts * np.float32(len(genres)), 1))
-    if not movie.year:
-        return cosine * np.float32(_GENRES)
-    nearness = (catalogue.years > 0) / (1 + ((catalogue.years - movie.year) / _YEARS_APART) ** 2)
-    scores: Floats = _GENRES * cosine + _YEAR * nearness
-    return scores
+def _content(movie: Movie, movies: Movies) -> tuple[Floats, Floats]:
+    """By movie row: the cosine of the genres, and the part of the score for genres and year."""
+    catalogue = movies.catalogue
+    cosines = catalogue.genre_vectors.cosines(movie.key, movies.keys)
+    years = catalogue.years[movies.keys]
+    nearness = (years > 0) / (1 + ((years - movie.year) / _YEARS_APART) ** 2) if movie.year else 0
+    return cosines, _GENRES * cosines + _YEAR * nearness
 
 
 @kernel

@@ -67,7 +67,8 @@ def test_a_trend_counts_at_once_for_users_and_for_strangers():
     burst = after(trained(), *((NEW_USER + user, 116, 5, NOW + user) for user in range(60)))
     assert 116 not in keys_of(trained().recommend(-1, unknown))
     assert keys_of(burst.recommend(-1, unknown))[0] == 116
-    assert rank_of(116, burst, 0) < 5 < rank_of(116, trained(), 0)
+    user = next(u for u in range(0, 99, TASTES) if 116 in scores_of(trained(), u))
+    assert rank_of(116, burst, user) < 5 < rank_of(116, trained(), user)
 
 
 def test_the_last_action_counts_at_once_and_no_longer_after_an_absence():
@@ -76,7 +77,8 @@ def test_the_last_action_counts_at_once_and_no_longer_after_an_absence():
     recommender = recommender_of(Feedback.join([ratings_of(*sequel), ratings]), catalogue_of())
     watched = after(recommender, (40, 117, 1, NOW + 9, Kind.PLAY))
     returning = EVERYTHING._replace(at=NOW + 9 + ABSENCE_SECONDS)
-    assert rank_of(118, watched, 40) < 3 < rank_of(118, watched, 40, returning)
+    assert rank_of(118, watched, 40) < rank_of(118, watched, 40, returning) - 5
+    assert scores_of(watched, 40)[118] > 3 * scores_of(recommender, 40)[118]
     assert {key % TASTES for key in keys_of(watched.recommend(40, returning))[:3]} == {0}
 
 

@@ -5,8 +5,6 @@ A signal is a frozen dataclass of arrays. It is fitted at each retrain, and then
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from functools import cached_property
 from typing import ClassVar, NamedTuple, Self
 
 from app.engine.data.catalogue import Catalogue
@@ -14,7 +12,7 @@ from app.engine.data.matrix import FeedbackMatrix
 from app.engine.ranking.embedding import Embedding
 from app.engine.ranking.history import History, Horizon
 from app.engine.ranking.neighbours import Neighbours
-from app.engine.ranking.sequences import WINDOW, Sequences
+from app.engine.ranking.sequences import Sequences
 from app.engine.ranking.trends import Counts
 from app.records import Floats, Ints
 
@@ -32,21 +30,15 @@ def over(horizon: Horizon, start: float, scale: float = 0.1) -> Column:
     return Column(horizon.name.lower(), start, scale, horizon, horizon is not Horizon.DISLIKED)
 
 
-@dataclass(frozen=True)
-class Training:
-    """What signals are fitted from. Whatever several of them need is worked out once."""
+class Training(NamedTuple):
+    """What signals are fitted from. They are fitted side by side, and must not change it."""
 
     interactions: FeedbackMatrix
+    weights: Floats  # how much each of those says of a taste
     embedding: Embedding
+    sequences: Sequences
+    nearby: Neighbours  # the movies that occur near each movie in users' sequences
     seed: int
-
-    @cached_property
-    def sequences(self) -> Sequences:
-        return Sequences.of(self.interactions, self.seed)
-
-    @cached_property
-    def nearby(self) -> Neighbours:
-        return self.sequences.neighbours(before=1, after=1, reach=1e9 * WINDOW, exponent=0.5)
 
 
 class Movies(NamedTuple):

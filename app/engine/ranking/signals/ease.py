@@ -9,10 +9,8 @@ from typing import Self
 
 import numpy as np
 
-from app.engine.data.matrix import FeedbackMatrix
 from app.engine.jit import kernel
-from app.engine.ranking.embedding import Embedding
-from app.engine.ranking.history import WORTH, Horizon
+from app.engine.ranking.history import Horizon
 from app.engine.ranking.neighbours import Neighbours
 from app.engine.ranking.sequences import midranks
 from app.engine.ranking.signals.base import Training, over
@@ -51,7 +49,7 @@ class Ease(ItemToItem):
         counts = training.interactions.movie_counts()
         size = np.clip(np.sum(counts >= _HEAD_COUNT), _LEAST_HEAD, _MOST_HEAD)
         head = np.argsort(-counts, kind="stable")[:size]
-        weights = _regress(*_count_pairs(training.interactions, head, training.embedding))
+        weights = _regress(*_count_pairs(training, head))
         np.fill_diagonal(weights, 0)
         strongest = np.array([top_k(np.abs(row), _WIDTH) for row in weights])
         kept = np.take_along_axis(weights, strongest, axis=1)
@@ -79,8 +77,9 @@ def _regress(together: Floats, near: Floats) -> Floats:
     return np.ascontiguousarray(weights)
 
 
-def _count_pairs(matrix: FeedbackMatrix, head: Ints, embedding: Embedding) -> tuple[Floats, Floats]:
+def _count_pairs(training: Training, head: Ints) -> tuple[Floats, Floats]:
     """How often two head movies were rated by one user, and how often close together."""
+    matrix, embedding = training.interactions, training.embedding
     places = np.full(matrix.movies, -1, np.int32)
     places[head] = np.arange(len(head))
     sizes = np.minimum(matrix.user_counts(), len(head))
@@ -98,7 +97,7 @@ def _count_pairs(matrix: FeedbackMatrix, head: Ints, embedding: Embedding) -> tu
         used = (columns >= 0) & (users % step == 0)
         users, columns = users[used], columns[used].astype(np.uint16)
         stops = np.bincount(users).cumsum()[users]
-        worths = WORTH[matrix.kinds[block][used]]
+        worths = training.weights[block][used]
         weights = np.sqrt(embedding.user_weights(counts))[users] * worths
         entries = columns, stops, weights, turns[used], confidence[used] * worths
         _add_pairs(columns.argsort(kind="stable"), *entries, nearness, together, near)

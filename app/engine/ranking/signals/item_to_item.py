@@ -6,13 +6,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from app.engine.ranking.history import History
-from app.engine.ranking.neighbours import Neighbours, sum_links
+from app.engine.ranking.history import History, Horizon
+from app.engine.ranking.neighbours import Neighbours, add_strongest_links, sum_links
 from app.engine.ranking.signals.base import Candidates, Movies, Signal
 from app.records import Floats, Ints
-
-_SUGGESTED_LINKS = 2_500  # in all, shared among the history
-_LEAST_SUGGESTED = 8
 
 
 @dataclass(frozen=True)
@@ -25,17 +22,18 @@ class ItemToItem(Signal):
     neighbours: Neighbours
 
     def fill(self, history: History, candidates: Candidates, out: Floats) -> None:
-        own, sums = self.neighbours, (history.rows, history.weights, history.lengths)
-        sum_links(
-            own.starts, own.targets, own.weights, *sums, self._horizons, candidates.places, out
-        )
+        own = history.rows, history.weights, history.lengths
+        sum_links(*self._matrix, *own, self._horizons, candidates.places, out)
 
     def suggest(self, history: History, movies: Movies, totals: Floats) -> None:
-        width = max(_SUGGESTED_LINKS // max(len(history.rows), 1), _LEAST_SUGGESTED)
-        self.neighbours.add_strongest(history.rows, self._starts @ history.weights, width, totals)
+        add_strongest_links(*self._matrix, history.rows, history.weights, self._starts, totals)
 
     def links(self, rows: Ints, candidates: Candidates) -> Floats:
         return self.neighbours.links(rows, candidates.places, len(candidates.rows))
+
+    @cached_property
+    def _matrix(self) -> tuple[Ints, Ints, Floats]:
+        return self.neighbours.starts, self.neighbours.targets, self.neighbours.weights
 
     @cached_property
     def _horizons(self) -> Ints:
@@ -45,4 +43,4 @@ class ItemToItem(Signal):
     def _starts(self) -> Floats:
         """The starting weight of each horizon."""
         starts = [column.start for column in self.COLUMNS]
-        return np.bincount(self._horizons, starts, 5).astype(np.float32)
+        return np.bincount(self._horizons, starts, len(Horizon)).astype(np.float32)

@@ -7,6 +7,7 @@ import numpy as np
 
 from app.engine.jit import kernel
 from app.engine.linalg import user_embedding
+from app.engine.ranking.embedding import Embedding
 from app.engine.ranking.history import History, Horizon
 from app.engine.ranking.signals.base import Candidates, Movies, Signal, Training, over
 from app.records import Floats, Ints
@@ -25,7 +26,10 @@ class LowRank(Signal):
 
     @classmethod
     def fit(cls, training: Training) -> Self:
-        embedding, counts = training.embedding, training.interactions.movie_counts()
+        return cls.of(training.embedding, training.interactions.movie_counts())
+
+    @classmethod
+    def of(cls, embedding: Embedding, counts: Ints) -> Self:
         return cls(1 / float(np.average(embedding.scales * embedding.lengths**2, weights=counts)))
 
     def fill(self, history: History, candidates: Candidates, out: Floats) -> None:

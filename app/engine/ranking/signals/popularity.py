@@ -7,7 +7,7 @@ import numpy as np
 
 from app.engine.ranking.history import History
 from app.engine.ranking.signals.base import Candidates, Column, Signal, Training
-from app.records import Floats
+from app.records import Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,11 @@ class Popularity(Signal):
 
     @classmethod
     def fit(cls, training: Training) -> Self:
-        return cls(np.append(training.interactions.movie_counts(), 0).astype(np.float32))
+        return cls.of(training.interactions.movie_counts())
+
+    @classmethod
+    def of(cls, counts: Ints) -> Self:
+        return cls(np.append(counts, 0).astype(np.float32))
 
     def fill(self, history: History, candidates: Candidates, out: Floats) -> None:
         candidates.movies.counts.table[3:5].take(candidates.rows, 1, out[:2], "clip")

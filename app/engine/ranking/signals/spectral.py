@@ -13,7 +13,7 @@ from app.records import Floats, Ints
 
 _LEAST_RANK, _MOST_RANK = 16, 128
 _CELLS = 4_000_000
-_STEPS = 3
+_STEPS = 5
 _HORIZONS = np.array([Horizon.LAST, Horizon.LATELY], np.int64)
 
 

@@ -1,4 +1,4 @@
-"""Directed counts of what came just after a movie, and just before it."""
+"""Directed counts of what came just after a movie, as in a Markov chain."""
 
 from typing import Self
 
@@ -17,15 +17,4 @@ class Next(ItemToItem):
 
     @classmethod
     def fit(cls, training: Training) -> Self:
-        return cls(training.sequences.neighbours(0, 1, _REACH, _EXPONENT))
-
-
-class Previous(ItemToItem):
-    NAME = "previous"
-    MEANING = "What others came from straight before the user's latest movies"
-    SIMILARITY = 0.5
-    COLUMNS = (over(Horizon.LAST, 0.05),)
-
-    @classmethod
-    def fit(cls, training: Training) -> Self:
-        return cls(training.sequences.neighbours(1, 0, _REACH, _EXPONENT))
+        return cls(training.sequences.neighbours(True, _REACH, _EXPONENT))

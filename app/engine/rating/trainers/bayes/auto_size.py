@@ -8,7 +8,7 @@ from app.engine.data.matrix import RatingMatrix
 from app.engine.rating.trainers.settings import TrainSettings
 
 ROW_COST = 24  # drawing a row takes about as long as reading this many of its ratings
-LEAST_TO_SHORTEN = 2_000_000  # ratings
+LEAST_TO_SHORTEN = 50_000  # ratings
 _MOST_FACTORS = 40
 _MOST_FEATURES = 256
 _MOST_RANK = 64
@@ -49,7 +49,7 @@ class Size:
 
 
 def shortened(settings: TrainSettings, matrix: RatingMatrix) -> TrainSettings:
-    """A long fit is checked on half of its sweeps. The rest lower the error by 0.2% or less."""
+    """All but a small fit is checked on half of its sweeps. The rest add little accuracy."""
     if settings.epochs or len(matrix) < LEAST_TO_SHORTEN:
         return settings
     size = Size.of(len(matrix), matrix.users, matrix.movies, settings.factors, None)

@@ -1,4 +1,4 @@
-"""How alike a movie is to the user's own in genres and year, by the catalogue as it is now."""
+"""How alike a movie is to the user's own in its genres, by the catalogue as it is now."""
 
 from dataclasses import dataclass
 
@@ -6,29 +6,26 @@ import numpy as np
 
 from app.engine.jit import kernel
 from app.engine.ranking.history import History, Horizon
-from app.engine.ranking.signals.base import Candidates, Column, Signal, over
+from app.engine.ranking.signals.base import Candidates, Signal, over
 from app.records import Floats, Ints
 
 _HORIZONS = np.array([Horizon.LATELY, Horizon.EVER, Horizon.DISLIKED])
 
 
 @dataclass(frozen=True)
-class Attributes(Signal):
-    NAME = "attributes"
-    MEANING = "Movies of the genres and years that the user likes"
+class Genres(Signal):
+    NAME = "genres"
+    MEANING = "Movies of the genres that the user likes"
     COLUMNS = (
         over(Horizon.LATELY, 0.6, 0.5),
         over(Horizon.EVER, 0.6, 0.5),
         over(Horizon.DISLIKED, -1.0, 0.5),
-        Column("years_apart", -0.2, 3.0),
-        Column("age", 0.0, 1.0),
     )
 
     def fill(self, history: History, candidates: Candidates, out: Floats) -> None:
         movies = candidates.movies
         own = movies.keys, history.rows, history.weights
         _fill_genres(*movies.catalogue.genre_vectors, *own, candidates.keys, out)
-        _fill_years(movies.catalogue.years, *own, candidates.keys, out)
 
 
 @kernel
@@ -56,20 +53,3 @@ def _fill_genres(
             for i in range(starts[key], starts[key + 1]):
                 for column in range(len(_HORIZONS)):
                     out[column, place] += values[i] * profile[genres[i], column]
-
-
-@kernel
-def _fill_years(
-    years: Floats, movie_keys: Ints, rows: Ints, weights: Floats, keys: Ints, out: Floats
-) -> None:
-    """The distance from the mean year of the latest movies, and from the newest year of any."""
-    total = weight = newest = 0.0
-    for at in range(len(rows)):
-        year = years[movie_keys[rows[at]]]
-        if rows[at] >= 0 and year > 0:
-            total, weight = total + year * weights[1, at], weight + weights[1, at]
-    for key in keys:
-        newest = max(newest, years[key])
-    for place, key in enumerate(keys):
-        out[3, place] = abs(years[key] - total / weight) if years[key] * weight > 0 else 10
-        out[4, place] = newest - years[key] if years[key] > 0 else 10
