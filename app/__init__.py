@@ -1,1 +1,1 @@
-"""Matinee: a self-hosted recommendation service for star ratings."""
+"""Matinee: a self-hosted recommendation service that learns from events and ratings."""

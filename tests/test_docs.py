@@ -62,12 +62,13 @@ def test_the_readmes_tour_and_then_every_example_of_the_description(demo):
             demo.outcome(answers[-1]["id"])
         command = shlex.split(line.replace("localhost:8000", demo.url))
         answers.append(json.loads(subprocess.check_output([*command, "-s", "--noproxy", "*"])))
-    prediction, top, cold, receipt, folded, _, job, trained = answers
+    prediction, top, cold, receipt, folded, _, played, _, job, trained = answers
     assert prediction["title"] == "New Year's Eve (2011)"
     assert 0.5 <= prediction["rating"] <= 5
     assert [bool(item["because"]) for item in top["items"]] == [True] * 5
     assert (cold["code"], receipt["stored"], folded["source"]) == ("unknown_user", 2, "fold_in")
     assert (job["status"], trained["source"], trained["model"]) == ("succeeded", "model", 2)
+    assert "play" in {cause["type"] for item in played["items"] for cause in item["because"]}
     assert "GroupLens" in demo.output
 
     for method, path, operation in OPERATIONS:

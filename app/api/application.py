@@ -29,7 +29,7 @@ from app.api.routes import (
 from app.services.runtime import open_runtime
 from app.settings import Settings
 
-_DESCRIPTION = """Recommendations from star ratings.
+_DESCRIPTION = """Recommendations from events and ratings.
 
 The examples answer on the demo, `matinee serve --demo`. Where a key is set, give it under
 **Authorize**. Every error is problem JSON with a stable `code`."""

@@ -21,7 +21,7 @@ from app.errors import MatineeError
 )
 @click.version_option(package_name="matinee")
 def matinee() -> None:
-    """Recommendations from star ratings. Try `matinee serve --demo`."""
+    """Recommendations from events and ratings. Try `matinee serve --demo`."""
     _keep_to_cpu_quota()
 
 

@@ -219,8 +219,7 @@ class Service(RuleBasedStateMachine):
             assert [i for page in pages for i in page] == self.items(user, diversity=diversity)
         narrowed = [item for item in items if item["movie"] in self.odd - {"m1"}]
         filtered = self.items(user, genre=["odd"], exclude=["m1"])
-        # A reason compares a movie with the other candidates, so a filter can change it.
-        assert [i | {"reason": None} for i in filtered] == [i | {"reason": None} for i in narrowed]
+        assert filtered == narrowed
 
 
 TestListRules = Service.TestCase

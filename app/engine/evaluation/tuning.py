@@ -149,7 +149,7 @@ def _shares(ranker: Ranker, blend: Blend, lists: list[_List]) -> list[SignalShar
     shares = [
         SignalShare(name=signal.NAME, meaning=signal.MEANING, share=spread / spreads.sum())
         for signal, spread in zip(ranker.signals, spreads.tolist(), strict=True)
-        if spread
+        if spread > 1e-4 * spreads.sum()
     ]
     return sorted(shares, key=lambda one: -one.share)
 

@@ -22,7 +22,7 @@ _HALF_LIVES = (100.0, 500.0, 2_500.0)  # in interactions
 _SEASON = 0.15  # the half-life of the slowest count, as a share of all interactions
 _STARTING_MIXTURE = (0.05, 0.25, 0.3, 0.3, 0.1)
 _PERIODS = 24  # with equal numbers of interactions
-_BURST_PRIOR, _BURST_EXPONENT = 5.0, 0.5
+_BURST_PRIOR, _BURST_EXPONENT = 5.0, 0.75
 _PRIOR_LIKES = 20  # the mixture is pulled to its start as hard as by this many
 
 # The rows of `Counts.table`. The first five count likes; the last counts any interaction.

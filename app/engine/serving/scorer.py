@@ -135,7 +135,7 @@ def _places(rows: Ints, size: int) -> Ints:
 
 @kernel
 def _scores(odds: Floats, offset: float, skipped: int) -> Floats:
-    """About each candidate's chance of being next. After them, scores only keep the order."""
+    """Each candidate's odds of being next. After those, scores only keep the order."""
     scores, least = np.empty(len(odds), np.float32), np.inf
     for place in range(len(odds)):
         if place < CANDIDATES:
