@@ -12,7 +12,7 @@ from app.storage import movies
 
 
 class MovieEntry(TypedDict):
-    """`ratings` is how many the movie has."""
+    """`ratings` and `events` are how many of each the movie has."""
 
     movie: str
     title: str | None
@@ -20,6 +20,7 @@ class MovieEntry(TypedDict):
     year: int | None
     hidden: bool
     ratings: int
+    events: int
 
 
 class MovieEntries(TypedDict):
@@ -40,7 +41,7 @@ def put_movie(replica: Replica, movie_id: str, change: MovieChange) -> MovieEntr
 def get_movie(snapshot: Snapshot, movie_id: str) -> MovieEntry:
     if movie := snapshot.catalogue.find(movie_id):
         return _entry(snapshot, movie)
-    raise UnknownMovie(f"Movie {movie_id} is not in the catalogue and has no ratings.")
+    raise UnknownMovie(f"Movie {movie_id} is not in the catalogue and has no ratings or events.")
 
 
 def search_movies(snapshot: Snapshot, text: str, limit: int) -> MovieEntries:
@@ -49,11 +50,13 @@ def search_movies(snapshot: Snapshot, text: str, limit: int) -> MovieEntries:
 
 
 def _entry(snapshot: Snapshot, movie: Movie) -> MovieEntry:
+    ratings = snapshot.feedback.movie_rating_count(movie.key)
     return {
         "movie": movie.id,
         "title": movie.title,
         "genres": movie.genres,
         "year": movie.year,
         "hidden": movie.hidden,
-        "ratings": snapshot.feedback.movie_count(movie.key),
+        "ratings": ratings,
+        "events": snapshot.feedback.movie_count(movie.key) - ratings,
     }

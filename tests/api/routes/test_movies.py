@@ -11,6 +11,7 @@ def test_putting_a_movie_changes_only_what_is_given(api):
         "year": 1962,
         "hidden": True,
         "ratings": 0,
+        "events": 0,
     }
     assert api.listed("/movies", q="dr no") == ["007"]
     assert api.get("/movies/8").json()["code"] == "unknown_movie"
