@@ -1,13 +1,12 @@
 """What the dashboard shows beyond the API's answers: histograms, examples and star values."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from markupsafe import Markup
 
-from app.records import Floats, Ints
+from app.records import TYPE_OF_KIND, Feedback, Floats, Ints, Kind
 from app.reports import charts
-from app.services.recommendations import Reason
 from app.services.replica.snapshot import Snapshot
 from app.services.store import Store
 from app.storage import users
@@ -25,7 +24,17 @@ class Spread(NamedTuple):
     mean: float
 
 
+class Amount(NamedTuple):
+    ratings: int
+    events: int
+
+    @classmethod
+    def of(cls, feedback: Feedback) -> Self:
+        return cls(len(feedback.ratings()), len(feedback.events()))
+
+
 class Popularity(NamedTuple):
+    title: str
     chart: Markup
     median: int
     most: int
@@ -39,29 +48,38 @@ def spread_of_all(snapshot: Snapshot) -> Spread:
     return _spread(steps[counts > 0], counts[counts > 0])
 
 
-def spread_of_movie(snapshot: Snapshot, movie_id: str) -> Spread:
-    values = snapshot.feedback.of_movie(snapshot.movie_key(movie_id)).values
+def spread_of(snapshot: Snapshot, feedback: Feedback) -> Spread:
+    """Likewise, for the ratings among one movie's feedback."""
     # Adding the stars keeps the whole scale in sight when a movie has only one or two values.
-    values, counts = np.unique(values, return_counts=True)
+    values, counts = np.unique(feedback.ratings().values, return_counts=True)
     stars = star_values(snapshot)
     return _spread(np.append(values, stars), np.append(counts, [0] * len(stars)))
 
 
+def events_by_type(feedback: Feedback) -> Markup:
+    counts = np.bincount(feedback.kinds, minlength=len(Kind))[list(TYPE_OF_KIND)]
+    return charts.bars("Events by type", list(TYPE_OF_KIND.values()), counts, "Type", "Events")
+
+
 def popularity(snapshot: Snapshot) -> Popularity:
-    counts = snapshot.feedback.movie_counts()
+    """How the ratings and events, taken together, are spread over the movies."""
+    feedback = snapshot.feedback
+    held = {"ratings": feedback.ratings, "events": feedback.events}
+    name = " and ".join(kind for kind, count in held.items() if count).capitalize()
+    counts = feedback.movie_counts()
     counts = counts[counts > 0]
     bands = np.searchsorted(list(_POPULARITY_BANDS.values()), counts, side="right") - 1
     movies = np.bincount(bands)
-    labels = list(_POPULARITY_BANDS)[: len(movies)]
-    chart = charts.bars("Ratings per movie", labels, movies, "Ratings that a movie has", "Movies")
-    return Popularity(chart, round(float(np.median(counts))), int(counts.max()))
+    title, labels = f"{name} per movie", list(_POPULARITY_BANDS)[: len(movies)]
+    chart = charts.bars(title, labels, movies, f"{name} that a movie has", "Movies")
+    return Popularity(title, chart, round(float(np.median(counts))), int(counts.max()))
 
 
-def best_rated_by(
-    snapshot: Snapshot, user_id: str, limit: int, offset: int = 0
+def highest_ratings(
+    snapshot: Snapshot, feedback: Feedback, limit: int, offset: int = 0
 ) -> list[dict[str, Any]]:
     """A user's ratings from the highest down, and among equals the newest first."""
-    ratings = snapshot.feedback.of_user(snapshot.user_key(user_id))
+    ratings = feedback.ratings()
     page = ratings[np.lexsort((ratings.times, ratings.values))[::-1][offset : offset + limit]]
     movies = map(snapshot.catalogue.__getitem__, page.movie_keys.tolist())
     return [
@@ -70,25 +88,39 @@ def best_rated_by(
     ]
 
 
-def example_users(store: Store, snapshot: Snapshot, limit: int) -> dict[str, int]:
-    """Some of the newest users and their numbers of ratings, those with ten or more first."""
-    last = snapshot.state.last_user_key
+def latest_events(
+    snapshot: Snapshot, feedback: Feedback, limit: int, offset: int = 0
+) -> list[dict[str, Any]]:
+    """A user's events, the newest first."""
+    events = feedback.events()
+    page = events[np.argsort(events.times, kind="stable")[::-1][offset : offset + limit]]
+    movies = map(snapshot.catalogue.__getitem__, page.movie_keys.tolist())
+    types = [TYPE_OF_KIND[kind] for kind in page.kinds.tolist()]
+    rows = zip(movies, types, page.times.tolist(), page.values.astype(int).tolist(), strict=True)
+    return [
+        {"movie": movie.id, "title": movie.title, "type": type, "timestamp": time, "count": count}
+        for movie, type, time, count in rows
+    ]
+
+
+def example_users(store: Store, snapshot: Snapshot, limit: int) -> dict[str, Amount]:
+    """Some of the newest users, those with ten or more ratings and events first."""
+    feedback, last = snapshot.feedback, snapshot.state.last_user_key
     with store.database.read() as transaction:
         newest = sorted(users.in_range(transaction, max(last - _USERS_LOOKED_AT, 0), last))[::-1]
-    counts = [(user_id, snapshot.feedback.user_count(key)) for key, user_id in newest]
-    counts.sort(key=lambda each: -min(each[1], _TELLING_HISTORY))
-    return {user_id: count for user_id, count in counts[:limit] if count}
+    newest.sort(key=lambda user: -min(feedback.user_count(user[0]), _TELLING_HISTORY))
+    amounts = {user_id: Amount.of(feedback.of_user(key)) for key, user_id in newest[:limit]}
+    return {user_id: amount for user_id, amount in amounts.items() if any(amount)}
 
 
-def likes(snapshot: Snapshot, reasons: list[Reason]) -> list[Reason]:
-    """Those of `reasons` that the model counts as likes."""
-    threshold = snapshot.feedback.like_threshold
-    return [reason for reason in reasons if (reason["rating"] or threshold) >= threshold]
+def predicts_ratings(snapshot: Snapshot) -> bool:
+    """A model that learnt from events alone does not, even if ratings have come since."""
+    return bool(snapshot.recommender and snapshot.recommender.model.rating)
 
 
 def star_values(snapshot: Snapshot) -> list[float]:
     """The rating that each of five stars stands for: 1 to 5, or 2 to 10, or −10 to 10."""
-    low, high = _range_in_use(snapshot)
+    low, high = snapshot.feedback.rating_range
     stars = np.linspace(low if low < 0 else max(low, high / STARS), high, STARS)
     scale = snapshot.state.scale
     return sorted({min(max(round(star, 4), scale.low), scale.high) for star in stars.tolist()})
@@ -96,13 +128,8 @@ def star_values(snapshot: Snapshot) -> list[float]:
 
 def likely_range(snapshot: Snapshot, rating: float, std: float) -> tuple[float, float]:
     """The interval around a prediction in which nine real ratings in ten lie."""
-    low, high = _range_in_use(snapshot)
+    low, high = snapshot.feedback.rating_range
     return max(rating - _NINE_IN_TEN * std, low), min(rating + _NINE_IN_TEN * std, high)
-
-
-def _range_in_use(snapshot: Snapshot) -> tuple[float, float]:
-    known = snapshot.feedback.rating_range if snapshot.feedback.ratings else snapshot.state.scale
-    return float(known.low), float(known.high)
 
 
 def _spread(values: Floats, counts: Ints) -> Spread:

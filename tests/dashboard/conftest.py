@@ -28,6 +28,12 @@ def filled(empty):
 
 
 @pytest.fixture
+def shop(empty):
+    """A store with events and no ratings."""
+    return empty.fill(stars=False)
+
+
+@pytest.fixture
 def locked(tmp_path):
     with Dashboard(tmp_path, api_key=KEY, app_key=APP_KEY) as dashboard:
         yield dashboard

@@ -29,11 +29,18 @@ class Dashboard(Api):
         self.routes = list(iter_route_contexts(app.routes))
         self.runtime = self._server.lifespan.state["runtime"]
 
-    def fill(self, *more):
-        """Two camps of users, titles such as "Even 4" and "Odd 5", and a model."""
+    def fill(self, *more, stars=True):
+        """Two camps of users, titles such as "Even 4" and "Odd 5", and a model.
+
+        Without `stars`, each user has bought what they would have rated highly.
+        """
         rows = [f"m{n},{'Odd' if n % 2 else 'Even'} {n},Drama\n" for n in range(30)]
         self.post("/import/movies", content="movie,title,genres\n" + "".join(rows))
-        self.rate(*two_camps(), *more)
+        if stars:
+            self.rate(*two_camps(), *more)
+        else:
+            liked = [each for each in two_camps() if each["rating"] >= 4]
+            self.act(*((each["user"], each["movie"], "purchase") for each in liked), *more)
         assert self.retrain(**QUICK)["status"] == "succeeded"
         return self
 

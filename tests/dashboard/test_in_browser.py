@@ -1,6 +1,7 @@
 import json
 import threading
 
+import pytest
 from playwright.sync_api import expect
 
 from app.api.examples import MOVIE, USER
@@ -108,6 +109,34 @@ def test_stars_change_the_list_by_keyboard_and_store_nothing(page, filled):
     assert filled.read("/stats")["ratings"] == before["ratings"]
 
 
+def test_an_events_file_is_settled_on_the_page_and_trained_on(page, empty):
+    page.goto(empty.url)
+    form = page.locator("#events")
+    choose(page, "events", "user,movie,type\nada,m1,click\nada,m2,zap\nbob,m2,zap\n")
+    expect(form.locator(".outcome")).to_contain_text("zap")
+    form.get_by_label("Types --types").fill("zap=purchase")
+    page.keyboard.press("Enter")
+    expect(form).to_contain_text("3 events by 2 users of 2 movies: 1 view, 2 purchases.")
+    button(page, "Store and train").click()
+    expect(page.get_by_text("Your events are in")).to_be_visible()
+    empty.worker.step()
+    expect(page.locator(".tiles")).to_contain_text("Events3")
+
+
+def test_choices_change_the_list_where_there_are_no_stars(page, shop):
+    before = shop.read("/stats")["events"]
+    page.goto(f"{shop.url}/ui/try?q=odd 29")
+    button(page, "I’d choose this").click()
+    expect(page.locator("#list li").first).to_contain_text("because you liked Odd 29")
+    expect(button(page, "I’d choose this")).to_have_attribute("aria-pressed", "true")
+    button(page, "Not for me").click()
+    expect(page.locator(".chips")).to_contain_text("Odd 29 Not for me")
+    page.reload()
+    expect(page.get_by_text("Your list, from 1 answer")).to_be_visible()
+    expect(page.locator("#list ol")).not_to_contain_text("Odd 29")
+    assert shop.read("/stats")["events"] == before
+
+
 def test_a_retrain_shows_its_progress_and_can_be_cancelled(page, filled):
     page.goto(f"{filled.url}/ui/models")
     page.get_by_text("Settings").first.click()
@@ -176,13 +205,19 @@ def test_a_form_on_a_sibling_port_is_refused(page, locked, complaints):
     assert locked.read("/jobs")["items"] == []
 
 
-def test_no_page_is_wider_than_a_phone(page, empty):
+@pytest.mark.parametrize("stars", [True, False])
+def test_no_page_is_wider_than_a_phone(page, empty, stars):
     long_id = "w" * 128
-    empty.fill(*((long_id, movie, 5) for movie in (long_id, "m0")))
+    answer = 5 if stars else "like"
+    empty.fill(*((long_id, movie, answer) for movie in (long_id, "m0")), stars=stars)
     page.set_viewport_size({"width": 320, "height": 600})
     for path in (
         *("", "ui/users", "ui/movies?q=" + long_id, "ui/models", "ui/import"),
-        *(f"ui/try?rated=5:{long_id}", f"ui/user?id={long_id}&q=odd", f"ui/movie?id={long_id}"),
+        *(
+            f"ui/try?rated={answer}:{long_id}",
+            f"ui/user?id={long_id}&q=odd",
+            f"ui/movie?id={long_id}",
+        ),
     ):
         page.goto(f"{empty.url}/{path}")
         page.locator("details").evaluate_all("all => all.forEach(one => one.open = true)")

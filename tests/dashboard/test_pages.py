@@ -1,7 +1,5 @@
-import html
 import json
 import os
-import re
 import shutil
 import subprocess
 from contextlib import ExitStack
@@ -11,32 +9,11 @@ import pytest
 from app.reports import formatting
 from app.services.runtime import MAX_TRANSFERS
 from harness.servers import as_csv, two_camps
+from tests.dashboard.reading import bars, found, statuses, upload
 from tests.dashboard.serving import KEY, QUICK, Dashboard, words
+from tests.upgrade.test_release_store import RELEASE
 
-PAGES = [
-    *("/", "/ui/try", "/ui/users", "/ui/movies", "/ui/models", "/ui/import"),
-    *("/ui/user?id=u0&q=m0", "/ui/movie?id=m0", "/ui/try?rated=4:m0&q=m0"),
-]
 ODD_IDS = ["..", "a/b?c=d&e#f", "<b>'\"$(echo x)`y`", "é {x} [1] 100%:+"]
-
-
-def statuses(dashboard):
-    responses = {path: dashboard.visit(path) for path in PAGES}
-    assert all(map(words, responses.values()))
-    return {path: page.status_code for path, page in responses.items() if not page.is_success}
-
-
-def found(pattern, response):
-    return [html.unescape(each) for each in re.findall(pattern, response.text, re.DOTALL)]
-
-
-def bars(response):
-    return dict(title.split(": ") for title in found(r"<title>([^<]*)</title></rect>", response))
-
-
-def upload(dashboard, text, **query):
-    headers = {"Origin": dashboard.url}
-    return words(dashboard.post("/ui/import", params=query, content=text, headers=headers))
 
 
 def test_every_page_answers_from_an_empty_store_to_one_rating_and_back(empty):
@@ -80,17 +57,58 @@ def test_the_stars_and_the_spread_follow_the_scale(tmp_path, low, high, stars):
         assert bars(dashboard.visit("/"))[f"{high:g}"] == "2"
 
 
+def test_one_odd_rating_does_not_move_the_stars(filled):
+    filled.rate(("ada", "m0", 7))
+    for _ in "before a retrain", "after it":
+        offered = found(r'value="([^"]*):m0"', filled.visit("/ui/try", q="m0"))
+        assert list(map(float, offered)) == [1, 2, 3, 4, 5]
+        filled.retrain(**QUICK)
+
+
 def test_only_a_like_is_called_one(filled):
     assert "because you liked Odd 1" in words(filled.visit("/ui/try", rated="4:m1"))
-    lukewarm = words(filled.visit("/ui/try", rated="3.5:m1"))
-    assert "because you watched Odd 1" in lukewarm
-    assert "you liked" not in lukewarm
+    assert "because you" not in words(filled.visit("/ui/try", rated="3.5:m1"))
+
+
+def test_each_pick_gives_the_reason_of_the_api(shop):
+    shop.act(("ada", "m1", "view"), ("bob", "unheard of", "view"), ("cy", "m1", "purchase"))
+    said = set()
+    for user, verb in ("ada", "viewed"), ("bob", "viewed"), ("cy", "bought"):
+        items = shop.read("/recommend", user=user, explain=True)["items"]
+        (ranked,) = found(r'<ol class="rows ranked">(.*?)</ol>', shop.visit("/ui/user", id=user))
+        for item, row in zip(items, ranked.split("<li>")[1:], strict=True):
+            assert ("popular with everyone" in row) == (item["reason"] == "trending")
+            assert (f"because you {verb} " in row) == bool(item["because"])
+            assert all(formatting.percent(one["strength"]) in row for one in item["because"])
+            said.add(verb if item["because"] else item["reason"])
+    assert said >= {"viewed", "bought", "trending"}
+
+
+def test_a_model_says_how_it_was_tested_and_what_its_lists_rest_on(filled):
+    model, text = filled.read("/models/1"), words(filled.visit("/ui/models"))
+    assert f"{model['lists']} lists for {model['list_users']} users" in text
+    assert f"What was trending {formatting.percent(model['trending']['recall_at_10'])}" in text
+    assert f"its RMSE was {model['replay_errors']['rmse']:.3f}" in text
+    assert model["signals"]
+    for signal in model["signals"]:
+        is_shown = f"{signal['meaning']} {formatting.percent(signal['share'])}" in text
+        assert is_shown == (signal["share"] >= 0.005)
+
+
+def test_a_model_of_the_first_release_is_described_by_the_test_that_it_took(tmp_path):
+    with Dashboard(shutil.copytree(RELEASE / "sqlite", tmp_path / "store")) as dashboard:
+        assert statuses(dashboard) == {}
+        text = words(dashboard.visit("/ui/models"))
+    assert "of a user’s hidden favourites" in text
+    assert "This was not measured for this model" in text
+    assert "trending" not in text
 
 
 def test_titles_and_ids_stay_text_in_pages_links_and_commands(locked, missing):
     if not shutil.which("curl"):
         missing("curl is not installed")
     locked.fill(*((user, movie, 5) for user in ODD_IDS for movie in ODD_IDS))
+    locked.act(*((odd, odd, "view") for odd in ODD_IDS))
     locked.post("/import/movies", content="movie,title,genres\n..,<b>Bold</b>,<b>\n")
     locked.submit("/ui/sign-in", key=KEY)
 
@@ -107,9 +125,9 @@ def test_titles_and_ids_stay_text_in_pages_links_and_commands(locked, missing):
 
     for odd in ODD_IDS:
         user = locked.visit("/ui/user", id=odd, q=odd)
-        prediction, ratings, listing = answers(user)
+        prediction, ratings, events, listing = answers(user)
         assert {prediction["user"], prediction["movie"], listing["user"]} == {odd}
-        assert ratings["items"][0]["user"] == odd
+        assert ratings["items"][0]["user"] == events["items"][0]["user"] == odd
         assert answers(locked.visit("/ui/movie", id=odd))[0]["items"][0]["movie"] == odd
         assert answers(locked.visit("/ui/try", rated=f"5:{odd}"))[0]["source"] == "fold_in"
     linked = " ".join(
@@ -124,13 +142,14 @@ def test_a_cold_start_is_explained(filled):
     filled.put("/movies/new", json={"title": "Unseen", "genres": ["Drama"]})
     for path in "/ui/user?id=nobody", "/ui/movie?id=new", "/ui/movie?id=nothing":
         assert "This is called a cold start" in words(filled.visit(path))
+    assert "What is liked now" in words(filled.visit("/ui/user", id="nobody"))
 
 
 def test_bad_input_gets_a_page_in_words(filled):
     for path in (
         *("/ui/user", "/ui/user?id=%00", "/ui/user?id=%ff", "/ui/movie?id=" + "x" * 129),
         *("/ui/try?rated=x:m0", "/ui/try?rated=nan:m0", "/ui/models?id=" + "9" * 30),
-        "/ui/movie?id=m0&cursor=x",
+        *("/ui/movie?id=m0&cursor=x", "/ui/movie?id=m0&events_cursor=1"),
     ):
         assert "does not look right" in words(filled.visit(path)), path
     assert "There is no model 7" in words(filled.submit("/ui/activate", id=7))

@@ -7,19 +7,19 @@ from fastapi import APIRouter, Query, Response
 from app.dashboard import widgets
 from app.dashboard.context import PageDep
 from app.dashboard.page_route import PageRoute
-from app.services import catalogue, predictions, ratings, recommendations
+from app.services import catalogue, events, predictions, ratings, recommendations
 from app.services.catalogue import MovieEntry
 from app.services.recommendations import Filters, ListOptions
 from app.services.replica.snapshot import Snapshot
-from app.services.schemas import Cursor, TextId
+from app.services.schemas import Cursor, EventCursor, TextId
 
 router = APIRouter(route_class=PageRoute)
 
 Words = Annotated[str, Query(max_length=200)]
 Offset = Annotated[int, Query(ge=0, lt=2**31)]
 
-_RATINGS_PER_PAGE = 15
-_RATERS = 8
+_USER_ROWS = 15
+_MOVIE_ROWS = 8
 _EXAMPLE_USERS = 12
 _FOUND_MOVIES = 20
 _PREDICTED_MOVIES = 5
@@ -40,22 +40,25 @@ def find_user(page: PageDep) -> Response:
 
 
 @router.get("/ui/user")
-def show_user(page: PageDep, id: TextId, q: Words = "", offset: Offset = 0) -> Response:
+def show_user(
+    page: PageDep, id: TextId, q: Words = "", offset: Offset = 0, events_offset: Offset = 0
+) -> Response:
     snapshot, user = page.snapshot, id
-    count = snapshot.feedback.user_count(snapshot.user_key(user))
+    own = snapshot.feedback.of_user(snapshot.user_key(user))
     listing, predicted = None, []
     if snapshot.model:
         listing = recommendations.for_user(snapshot, user, ListOptions(explain=True, fallback=True))
-    if snapshot.model and q.strip():
+    if widgets.predicts_ratings(snapshot) and q.strip():
         movies = matching_movies(snapshot, q, _PREDICTED_MOVIES)
         predicted = [predictions.predict(snapshot, user, each["movie"], True) for each in movies]
     return page.render(
         "user",
         user=user,
-        count=count,
-        ratings=widgets.best_rated_by(snapshot, user, _RATINGS_PER_PAGE, offset),
-        offset=offset,
-        per_page=_RATINGS_PER_PAGE,
+        held=widgets.Amount.of(own),
+        ratings=widgets.highest_ratings(snapshot, own, _USER_ROWS, offset),
+        events=widgets.latest_events(snapshot, own, _USER_ROWS, events_offset),
+        offsets={"offset": offset, "events_offset": events_offset},
+        per_page=_USER_ROWS,
         listing=listing,
         q=q,
         predictions=predicted,
@@ -69,15 +72,25 @@ def find_movie(page: PageDep, q: Words = "") -> Response:
 
 
 @router.get("/ui/movie")
-def show_movie(page: PageDep, id: TextId, cursor: Cursor | None = None) -> Response:
-    snapshot, replica = page.snapshot, page.runtime.replica
+def show_movie(
+    page: PageDep,
+    id: TextId,
+    cursor: Cursor | None = None,
+    events_cursor: EventCursor | None = None,
+) -> Response:
+    store, snapshot, replica = page.store, page.snapshot, page.runtime.replica
     movie = catalogue.get_movie(snapshot, id)
+    own = snapshot.feedback.of_movie(snapshot.movie_key(id))
     return page.render(
         "movie",
         movie=movie,
-        spread=widgets.spread_of_movie(snapshot, id) if movie["ratings"] else None,
-        ratings=ratings.list_ratings(page.store, replica, None, id, _RATERS, cursor),
-        limit=_RATERS,
-        cursor=cursor,
+        spread=widgets.spread_of(snapshot, own) if movie["ratings"] else None,
+        ratings=movie["ratings"]
+        and ratings.list_ratings(store, replica, None, id, _MOVIE_ROWS, cursor),
+        types=widgets.events_by_type(own),
+        events=movie["events"]
+        and events.list_events(store, replica, None, id, None, _MOVIE_ROWS, events_cursor),
+        limit=_MOVIE_ROWS,
+        cursors={"cursor": cursor, "events_cursor": events_cursor},
         listing=recommendations.similar(snapshot, id, Filters(), True) if snapshot.model else None,
     )

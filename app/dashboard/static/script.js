@@ -120,7 +120,7 @@ function offerUploads(forms, store) {
   store.addEventListener("click", async () => {
     store.disabled = true;
     for (const form of forms) form.inert = true;
-    // The catalogue goes first: training starts once the ratings are in, and learns from both.
+    // The catalogue goes first: training starts once ratings or events are in, and needs it.
     let stored = true;
     for (const form of forms.filter(fileOf).reverse()) {
       if (stored) await send(form, false);
