@@ -15,7 +15,7 @@ from urllib.parse import urlencode
 import numpy as np
 
 from app.dashboard.pages.try_it import MAX_RATED
-from app.services.evaluation.stored_ratings import stored_ratings
+from app.services.evaluation.stored_feedback import stored_feedback
 from app.services.store import Store
 from app.settings import Settings
 from benchmarks.bench import KEY, SIZES, report, write_ratings
@@ -48,7 +48,7 @@ def prepare(settings, size, folder):
 
 def heaviest_pages(settings):
     """Each page at its worst: the most active user, the most rated movies, the widest search."""
-    ratings, user_ids, movies = stored_ratings(settings)
+    ratings, user_ids, movies = stored_feedback(settings)
     user = user_ids[np.bincount(ratings.user_keys).argmax()]
     ids = {movie.key: movie.id for movie in movies}
     most_rated = [ids[key] for key in np.argsort(-np.bincount(ratings.movie_keys))[:MAX_RATED]]

@@ -11,7 +11,7 @@ from app.cli.options import Command, options_of, parse
 from app.cli.outputs import check_destination, write_whole
 from app.engine.rating.trainers.settings import TrainSettings
 from app.errors import InvalidRequest
-from app.files.options import ReadOptions
+from app.files.options import EventOptions
 from app.services.evaluation.options import ListCheckOptions, SplitOptions
 from app.settings import Settings
 
@@ -27,7 +27,7 @@ def _shared_options(command: Command) -> Command:
         click.option("--json", "as_json", is_flag=True, help="Print the figures as one object."),
         click.option("--report", type=_OUTPUT, help="Write an HTML page with charts to this file."),
         options_of(TrainSettings),
-        options_of(ReadOptions),
+        options_of(EventOptions),
         options_of(Settings, "data_dir", "database_url"),
     ]
     for option in reversed(options):
@@ -44,9 +44,9 @@ def _shared_options(command: Command) -> Command:
 )
 @options_of(ListCheckOptions)
 def evaluate(as_json: bool, report: Path | None, predictions: Path | None, **flags: Any) -> None:
-    """Measure a trainer on held-out ratings, beside simple baselines.
+    """Measure predictions and lists on held-out ratings and events, beside simple baselines.
 
-    The stored ratings and the served model do not change.
+    What is stored and the served model do not change.
     """
     from app.files.writing import format_of
     from app.reports import evaluation_page, tables
@@ -55,6 +55,8 @@ def evaluate(as_json: bool, report: Path | None, predictions: Path | None, **fla
     settings, lists = parse(TrainSettings, flags), parse(ListCheckOptions, flags)
     format = format_of(predictions or "")
     data = _load(flags, report, predictions)
+    if predictions:
+        data.require_ratings("--predictions")
     with progress_bar() as show:
         trial = runs.evaluate(data, settings, lists, show)
 
@@ -87,6 +89,10 @@ def sweep(
     setting, names = setting.replace("-", "_"), TrainSettings.model_fields
     if setting not in names:
         raise InvalidRequest(f"There is no setting {setting}. Choose from {', '.join(names)}.")
+    if flags["split"] == "replay":
+        raise InvalidRequest(
+            "A sweep measures no lists, so it has no replay. Use --split chronological."
+        )
     fixed = {name: flags[name] for name in names if flags[name] is not None}
     varied = runs.variations(fixed, setting, " ".join(values).replace(",", " ").split())
     data = _load(flags, report)
@@ -106,17 +112,18 @@ def sweep(
 
 
 def _load(flags: dict[str, Any], *outputs: Path | None) -> "Dataset":
-    """Read the ratings, once it is clear that the results have somewhere to go."""
+    """Read the feedback, once it is clear that the results have somewhere to go."""
     from app.services.evaluation import dataset
 
     split = parse(SplitOptions, flags)
-    taken = [Path(source).expanduser().resolve() for source in (split.train, split.test) if source]
+    sources = split.train, split.events, split.test
+    taken = [Path(source).expanduser().resolve() for source in sources if source]
     for path in filter(None, outputs):
         if path.resolve() in taken:
             raise InvalidRequest(f"Cannot write {path}: this command already uses that file.")
         check_destination(path)
         taken.append(path.resolve())
-    data = dataset.load(split, parse(ReadOptions, flags), parse(Settings, flags))
+    data = dataset.load(split, parse(EventOptions, flags), parse(Settings, flags))
     for note in data.notes:
         click.echo(note, err=True)
     return data

@@ -13,7 +13,7 @@ from app.cli.processes import exit_at_once, run_worker
 from app.engine.rating.trainers.settings import TrainSettings
 from app.errors import TrainingFailed
 from app.settings import Settings
-from app.wording import count
+from app.wording import count, feedback_count
 
 if TYPE_CHECKING:
     from app.services.training import TrainedModel
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 @options_of(TrainSettings)
 @store_options
 def train(**flags: Any) -> None:
-    """Train a model on the stored ratings. A running service switches to it."""
+    """Train a model on the stored ratings and events. A running service switches to it."""
     from app.services import training
     from app.services.missing_files import find_lost_models
     from app.services.store import Store
@@ -62,18 +62,30 @@ def worker(**flags: Any) -> None:
 
 
 def _summary(model: "TrainedModel") -> list[str]:
-    settings = model.settings
-    lines = [
-        f"Model {model.id} is active: {settings.trainer}, {settings.factors} factors,"
-        f" {settings.epochs} epochs, on {count(model.ratings, 'rating')}"
-        f" in {model.fit_seconds:.1f} s."
-    ]
+    settings, learnt = model.settings, feedback_count(model.ratings, model.events)
+    if model.ratings:
+        lines = [
+            f"Model {model.id} is active: {settings.trainer}, {settings.factors} factors,"
+            f" {settings.epochs} epochs, on {learnt} in {model.fit_seconds:.1f} s."
+        ]
+    else:
+        lines = [f"Model {model.id} is active, on {learnt}. With no ratings, it predicts none."]
     if model.rmse is not None and model.biases_only and model.mean_only:
         lines.append(
             f"RMSE on held-out ratings: {model.rmse:.4f}"
             f" (biases only {model.biases_only.rmse:.4f}, mean only {model.mean_only.rmse:.4f})."
         )
-    if model.ndcg_at_10 is not None and model.most_liked:
-        most_liked = model.most_liked.ndcg_at_10
-        lines.append(f"nDCG@10 of lists: {model.ndcg_at_10:.3f} (most liked {most_liked:.3f}).")
+    if errors := model.replay_errors:
+        lines.append(
+            f"RMSE on {count(errors.ratings, 'replayed rating')}: {errors.rmse:.4f}"
+            f" ({errors.without_drift:.4f} without following the latest ratings)."
+        )
+    if model.ndcg_at_10 is not None and model.trending and model.most_liked:
+        lines.append(
+            f"nDCG@10 of {count(model.lists, 'replayed list')}: {model.ndcg_at_10:.3f} (trending"
+            f" {model.trending.ndcg_at_10:.3f}, most liked {model.most_liked.ndcg_at_10:.3f})."
+        )
+    if model.signals:
+        lines.append("Its lists rest most on:")
+        lines += [f"{signal.share:6.0%}  {signal.meaning}" for signal in model.signals[:3]]
     return lines

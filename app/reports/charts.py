@@ -119,11 +119,11 @@ def heat_map(
     return frame.svg(title, shapes)
 
 
-def long_tail(title: str, counts: Numbers, x_label: str) -> Markup:
-    """Each movie's or user's count of ratings, from the most to the fewest."""
+def long_tail(title: str, counts: Numbers, x_label: str, y_label: str) -> Markup:
+    """Each movie's or user's count of feedback, from the most to the fewest."""
     ordered = np.sort(counts)[::-1]
     ranks = np.arange(1, len(ordered) + 1)
-    return lines(title, {"Ratings": (ranks, ordered)}, x_label, "Ratings", log_x=True, log_y=True)
+    return lines(title, {y_label: (ranks, ordered)}, x_label, y_label, log_x=True, log_y=True)
 
 
 def loss_curves(train: Numbers, validation: Sequence[float | None]) -> Markup:

@@ -6,12 +6,14 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from app.engine.data.interactions import interactions_of
 from app.engine.evaluation.holdout import Trial
 from app.engine.evaluation.report import Report
 from app.records import Floats, Ints
 from app.reports import charts, tables
 from app.services.evaluation.dataset import Dataset
 from app.services.evaluation.runs import Sweep
+from app.wording import feedback_noun
 
 _MOST_MATRIX_SAMPLES = 2_000_000
 _MOST_CURVES = 5
@@ -26,7 +28,8 @@ class Figure(NamedTuple):
 def render(data: Dataset, trial: Trial, sweep: Sweep | None = None) -> str:
     """With a sweep, `trial` is that of its best value."""
     report = trial.report
-    model_figures = [_losses(report)]
+    noun = feedback_noun(report.ratings, report.events)
+    model_figures = [_losses(report)] if report.losses else []
     if report.cases.predicted:
         model_figures.append(_actual_against_predicted(data, trial))
     templates = Environment(
@@ -38,7 +41,8 @@ def render(data: Dataset, trial: Trial, sweep: Sweep | None = None) -> str:
         summary=tables.summary(report),
         tables=tables.of_report(report),
         model_figures=model_figures,
-        data_figures=_of_data(data),
+        noun=noun,
+        data_figures=_of_data(data, noun),
         sweep=sweep,
         sweep_table=sweep and tables.of_sweep(sweep),
         sweep_figures=sweep and [_swept_errors(sweep), _swept_losses(sweep)],
@@ -58,7 +62,7 @@ def _losses(report: Report) -> Figure:
 
 def _actual_against_predicted(data: Dataset, trial: Trial) -> Figure:
     known = trial.cases == 0
-    actual, predicted = data.test.values[known], trial.predictions[known]
+    actual, predicted = data.test_ratings.values[known], trial.predictions[known]
     across = charts.rating_edges(np.append(actual, [predicted.min(), predicted.max()]))
     ends = float(across[0]), float(across[-1])
     counts = np.histogram2d(predicted, actual, [np.linspace(*ends, 41), across])[0]
@@ -68,17 +72,21 @@ def _actual_against_predicted(data: Dataset, trial: Trial) -> Figure:
     return Figure(title, caption, svg)
 
 
-def _of_data(data: Dataset) -> list[Figure]:
+def _of_data(data: Dataset, noun: str) -> list[Figure]:
     matrix = data.matrix
     user_counts, movie_counts = matrix.user_counts(), matrix.movie_counts()
 
     def tail(kind: str, counts: Ints) -> Figure:
-        title, top = f"Ratings per {kind}", np.sort(counts)[-max(len(counts) // 10, 1) :]
+        title, top = (
+            f"{noun.capitalize()} per {kind}",
+            np.sort(counts)[-max(len(counts) // 10, 1) :],
+        )
         caption = (
             f"The top {len(top):,} of {len(counts):,} {kind}s have {top.sum() / len(matrix):.0%} "
-            f"of the ratings. The median {kind} has {np.median(counts):,g}."
+            f"of the {noun}. The median {kind} has {np.median(counts):,g}."
         )
-        return Figure(title, caption, charts.long_tail(title, counts, f"{kind.title()}s, by rank"))
+        labels = f"{kind.title()}s, by rank", noun.capitalize()
+        return Figure(title, caption, charts.long_tail(title, counts, *labels))
 
     sample = slice(None, None, len(matrix) // _MOST_MATRIX_SAMPLES + 1)
     cells = np.histogram2d(
@@ -87,24 +95,25 @@ def _of_data(data: Dataset) -> list[Figure]:
         bins=(min(matrix.users, 50), min(matrix.movies, 86)),
         range=((0, matrix.users), (0, matrix.movies)),
     )[0]
-    title = "The ratings matrix, by popularity"
-    labels = "Movies, most rated first", "Users, most active first"
-    density = len(matrix) / (matrix.users * matrix.movies)
+    title = f"The matrix of {noun}, by popularity"
+    labels = "Movies, most popular first", "Users, most active first"
+    density = len(interactions_of(matrix)) / (matrix.users * matrix.movies)
     known = Figure(
         title,
-        f"Darker cells hold more ratings. {100 * density:.2g}% of the matrix is known.",
+        f"Darker cells hold more {noun}. {100 * density:.2g}% of the matrix is known.",
         charts.heat_map(title, cells[::-1], (0, matrix.movies), (matrix.users, 0), *labels),
     )
 
-    edges = charts.rating_edges(matrix.values[sample])
-    counts = np.histogram(matrix.values, edges)[0]
-    given = Figure(
-        "Ratings given",
-        f"The mean is {matrix.values.mean():.2f}, and the standard deviation "
-        f"{matrix.values.std():.2f}.",
-        charts.rating_bars("Ratings given", edges, counts),
-    )
-    return [tail("movie", movie_counts), known, tail("user", user_counts), given]
+    figures = [tail("movie", movie_counts), known, tail("user", user_counts)]
+    ratings = data.training_ratings
+    return [*figures, _ratings_given(ratings.values)] if len(ratings) else figures
+
+
+def _ratings_given(values: Floats) -> Figure:
+    edges = charts.rating_edges(values[:: len(values) // _MOST_MATRIX_SAMPLES + 1])
+    title, counts = "Ratings given", np.histogram(values, edges)[0]
+    caption = f"The mean is {values.mean():.2f}, and the standard deviation {values.std():.2f}."
+    return Figure(title, caption, charts.rating_bars(title, edges, counts))
 
 
 def _swept_errors(sweep: Sweep) -> Figure:

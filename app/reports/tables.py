@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from app.engine.evaluation.report import Errors, Lists, Report
 from app.engine.rating.trainers.settings import TrainSettings
 from app.services.evaluation.runs import Sweep
-from app.wording import count
+from app.wording import count, feedback_count
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,8 @@ class Table:
 
 
 def of_report(report: Report) -> list[Table]:
-    tables = errors(report), lists(report), cases(report), by_popularity(report)
-    return [table for table in tables if table]
+    makers = errors, replay_errors, lists, signals, cases, by_popularity
+    return [table for make in makers if (table := make(report))]
 
 
 def errors(report: Report) -> Table | None:
@@ -38,11 +38,24 @@ def errors(report: Report) -> Table | None:
     note = f"RMSE on the training ratings: {figure(report.train_rmse)}."
     if report.kept_movies_rmse is not None:
         note += f" On test ratings of movies within the cutoff: {figure(report.kept_movies_rmse)}."
+    if report.replay_errors:
+        note += "\nThese are from the training part alone, with none of the replay fed in."
     return Table(["Rating error", "RMSE", "MAE"], rows, note)
 
 
+def replay_errors(report: Report) -> Table | None:
+    if not (found := report.replay_errors):
+        return None
+    rows = [
+        ["as served", figure(found.rmse)],
+        ["without following the latest ratings", figure(found.without_drift)],
+    ]
+    note = f"For {count(found.ratings, 'rating')}, each predicted just before it went in."
+    return Table(["Rating error in the replay", "RMSE"], rows, note)
+
+
 def lists(report: Report) -> Table | None:
-    if not report.most_liked:
+    if not (report.trending and report.most_liked):
         return None
 
     def row(name: str, scores: Report | Lists) -> list[str]:
@@ -55,19 +68,31 @@ def lists(report: Report) -> Table | None:
 
     return Table(
         ["Top-ten lists", "nDCG@10", "Recall@10", "Coverage"],
-        [row("as served", report), row("most liked", report.most_liked)],
-        f"For {count(report.list_users, 'user')} with a hit to find. "
-        f"Coverage counts the movies listed, out of {report.movies:,}.",
+        [
+            row("as served", report),
+            row("trending", report.trending),
+            row("most liked", report.most_liked),
+        ],
+        f"{count(report.lists, 'list')} for {count(report.list_users, 'user')}, each with a hit "
+        "to find. Coverage counts the movies listed.",
     )
 
 
-def cases(report: Report) -> Table:
+def signals(report: Report) -> Table | None:
+    rows = [[one.meaning, f"{one.share:.0%}"] for one in report.signals if one.share >= 0.005]
+    note = "How much of the order of a list each decides, as learnt from the latest feedback."
+    return Table(["What the lists rest on", "Share"], rows, note) if rows else None
+
+
+def cases(report: Report) -> Table | None:
+    if report.users_without_validation is None:  # there were no ratings to fit
+        return None
     total = sum(number for _, number in report.cases)
     return Table(
         ["Test ratings", "Count", "Share"],
         [[n.replace("_", " "), f"{c:,}", f"{c / max(total, 1):.1%}"] for n, c in report.cases],
-        f"{report.users_without_validation:,} of {report.users:,} training users "
-        "had nothing to validate.",
+        f"{count(report.users_without_validation, 'user')} had training ratings, "
+        "but nothing to validate.",
     )
 
 
@@ -107,13 +132,24 @@ def of_sweep(sweep: Sweep) -> Table:
 
 
 def summary(report: Report) -> list[str]:
-    lines = [
-        f"Fitted {count(report.ratings, 'rating')} of {count(report.movies, 'movie')} "
-        f"by {count(report.users, 'user')} in {report.fit_seconds:.2f} s.",
-        f"Settings: {_spelt_out(report.settings)}.",
-    ]
-    if not report.cases.predicted:
-        lines.append("No test rating has both a user and a movie that occur in training.")
+    learnt = (
+        f"{feedback_count(report.ratings, report.events)} of {count(report.movies, 'movie')} "
+        f"by {count(report.users, 'user')}"
+    )
+    if report.ratings:
+        lines = [
+            f"Fitted {learnt} in {report.fit_seconds:.2f} s.",
+            f"Settings: {_spelt_out(report.settings)}.",
+        ]
+        if not report.cases.predicted:
+            lines.append("No test rating has both a user and a movie with a training rating.")
+    else:
+        lines = [
+            f"Learnt from {learnt}.",
+            "Rating errors need ratings, and the training part has none.",
+        ]
+    if not report.lists:
+        lines.append("No list was measured.")
     if report.rejection:
         lines.append(f"A retrain would reject this model. {report.rejection}")
     return lines

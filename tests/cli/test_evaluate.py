@@ -9,8 +9,13 @@ from click.testing import CliRunner
 
 from app.cli.main import matinee
 from app.errors import MatineeError
+from app.files.options import EventOptions
+from app.services.evaluation.reader import Reader
+from app.settings import Settings
 from tests.data import SHARED, needs_shared_data
 from tests.engine.tastes import planted
+
+EVENT_COLUMNS = "user", "movie", "type", "timestamp", "count"
 
 
 def run(line, *more):
@@ -97,6 +102,74 @@ def test_nothing_to_predict_is_said_and_is_no_error():
     assert figures("sweep factors 1,2 --train a.csv --test b.csv --report r.html")["best"] == 1
 
 
+def purchases(users=150):
+    """Each user buys eight of their own camp's twelve products, and then the first one again."""
+    random, rows = np.random.default_rng(0), []
+    for user in range(users):
+        basket = 12 * (user % 8) + random.permutation(12)[:8]
+        times = 1_600_000_000 + np.sort(random.integers(0, 10**7, 9))
+        rows += zip([user] * 9, [*basket, basket[0]], ["purchase"] * 9, times, strict=True)
+    return rows
+
+
+def test_a_replay_asks_before_each_like_and_predicts_each_rating(rows):
+    line = "evaluate --train all.csv --split replay --trainer sgd --test-fraction 0.02"
+    result = figures(f"{line} --hit-threshold 3.5 --report r.html")
+    newest = sorted(rows, key=lambda row: row[3])[round(0.98 * len(rows)) :]
+    assert result["lists"] == sum(row[2] >= 3.5 for row in newest)
+    assert result["replay_errors"]["ratings"] == len(newest)
+    assert result["replay_errors"]["rmse"] < result["biases_only"]["rmse"]
+    assert sum(signal["share"] for signal in result["signals"]) == pytest.approx(1)
+    page = Path("r.html").read_text()
+    assert f"{result['replay_errors']['rmse']:.4f}" in page
+    assert f"Trending: {result['trending']['ndcg_at_10']:.4f}" in page
+    assert "What the lists rest on" in page
+
+
+@pytest.mark.parametrize("split", ["replay", "chronological"])
+def test_a_purchase_made_before_is_a_hit_only_with_repeat(split):
+    write("a.csv", purchases(), EVENT_COLUMNS)
+    line = f"evaluate --events a.csv --split {split}"
+    fresh, again = figures(line), figures(f"{line} --repeat")
+    assert 0 < fresh["lists"] < again["lists"]
+    for result in fresh, again:
+        assert result["ndcg_at_10"] > 2 * result["trending"]["ndcg_at_10"]
+    assert figures(f"{line} --repeat --list-users 5")["list_users"] == 5
+
+
+def test_a_store_with_no_stars_is_evaluated_and_trained_by_its_lists():
+    write("a.csv", purchases(), EVENT_COLUMNS)
+    run("import events a.csv")
+    output = run("evaluate --split replay --report r.html")
+    assert "The stored events, the newest 10% replayed" in output
+    assert "Learnt from 1,215 events of 96 movies" in output
+    for text in output, Path("r.html").read_text():
+        assert all(words in text for words in ("trending", "need ratings", "lists rest on"))
+        assert not re.search(r"RMSE|None|\bnan\b|Test ratings|Ratings per", text)
+    summary = run("train")
+    assert "on 1,350 events. With no ratings, it predicts none." in summary
+    assert re.search(r"\(trending 0\.\d+, most liked 0\.\d+\)\.\nIts lists rest most on", summary)
+
+
+def test_events_beside_ratings_leave_the_split_of_the_ratings_alone(rows):
+    write("a.csv", [row[:2] for row in purchases()])
+    line = "evaluate --train all.csv --trainer sgd --list-users 0"
+    alone, both = figures(line), figures(f"{line} --events a.csv --type play --report r.html")
+    assert both["events"] > alone["events"] == 0
+    assert (both["cases"], both["biases_only"]) == (alone["cases"], alone["biases_only"])
+    assert "Ratings and events per movie" in Path("r.html").read_text()
+
+
+def test_an_events_file_is_read_as_an_import_would_store_it():
+    dated = [("ann", "1", "play", 1_600_000_000, count) for count in (2, 5, 3)]
+    undated = [("ann", "2", "play", "", count) for count in (2, 5)]
+    write("a.csv", [*dated, *undated, ("ann", "1", "view", 1_600_000_000, 1)], EVENT_COLUMNS)
+    run("import events a.csv")
+    stored, read = Reader(EventOptions()).stored(Settings()), Reader(EventOptions()).events("a.csv")
+    assert read.values.tolist() == [5, 7, 1]
+    assert sorted(stored.values) == sorted(read.values)
+
+
 def test_a_sweep_shows_overfitting():
     fixed = "--trainer sgd --regularization 0 --epochs 200"
     result = figures(f"sweep factors 2,24 --train all.csv {fixed}")
@@ -132,7 +205,7 @@ def test_the_report_stands_alone_and_keeps_names_as_text(command, charts):
 @pytest.mark.parametrize(
     ("line", "reason"),
     [
-        ("evaluate", "There are no ratings in"),
+        ("evaluate", "There are no ratings or events in"),
         ("evaluate --train gone.csv", "Cannot read gone.csv"),
         ("evaluate --train all.csv --test-fraction 1", "--test-fraction"),
         ("evaluate --train all.csv --test all.csv --split random", "whole test set"),
@@ -142,6 +215,13 @@ def test_the_report_stands_alone_and_keeps_names_as_text(command, charts):
         ("evaluate --train all.csv --predictions ./all.csv", "already uses that file"),
         ("evaluate --train all.csv --report gone/r.html", "no folder gone"),
         ("evaluate --train all.csv --patience 3", "does not apply to the bayes"),
+        ("evaluate --train undated.csv --split replay", "no timestamps"),
+        ("evaluate --train all.csv --type play", "only to the file of --events"),
+        ("evaluate --train - --events -", "can be standard input"),
+        ("evaluate --events plays.csv --report plays.csv", "already uses that file"),
+        ("evaluate --events plays.csv --predictions out.csv", "--predictions needs ratings"),
+        ("sweep factors 2,4 --events plays.csv", "rating errors, so it needs ratings"),
+        ("sweep factors 2,4 --train all.csv --split replay", "no replay"),
         ("sweep colour 1,2", "no setting colour"),
         ("sweep factors 2,many", "factors many: .* integer"),
         ("sweep factors 2,4 --factors 3", "being swept"),
@@ -151,6 +231,7 @@ def test_the_report_stands_alone_and_keeps_names_as_text(command, charts):
 def test_a_mistake_gets_a_sentence(line, reason):
     write("undated.csv", [("ann", "1", 4)])
     write("huge.csv", [("ann", "1", 1e300)])
+    write("plays.csv", [("ann", "1", "play")], EVENT_COLUMNS)
     with pytest.raises(MatineeError, match=reason):
         run(line)
 

@@ -37,7 +37,7 @@ def test_a_series_with_no_values_is_left_out():
 
 
 def test_a_long_series_makes_a_small_chart():
-    assert len(charts.long_tail("", np.arange(1, 500_000), "Movies")) < 10_000
+    assert len(charts.long_tail("", np.arange(1, 500_000), "Movies", "Ratings")) < 10_000
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)

@@ -44,11 +44,23 @@ class _Tally:
         return dict(served) | counts | {"trending": trending, "most_liked": most_liked}
 
 
-def on_held_out(recommender: Recommender, hits: dict[int, set[int]]) -> dict[str, Any]:
-    """One list for each user, asked for at the time of the model's latest feedback."""
-    tally, query = _Tally(), ListQuery(TOP, at=int(recommender.model.matrix.times.max()))
-    for user_key, wanted in hits.items():
-        tally.ask(recommender, user_key, query, wanted)
+def on_held_out(
+    recommender: Recommender,
+    hits: dict[int, set[int]],
+    repeat: bool = False,
+    on_progress: Callable[[float], None] = lambda done: None,
+) -> dict[str, Any]:
+    """One list for each user, asked for at the time of the model's latest feedback.
+
+    Unless with `repeat`, what a user has already had is no hit, since no list could hold it.
+    """
+    tally = _Tally()
+    query = ListQuery(TOP, repeat=repeat, at=int(recommender.model.matrix.times.max()))
+    for done, (user_key, wanted) in enumerate(hits.items()):
+        on_progress(done / len(hits))
+        own = recommender.viewer_history(user_key, query.at).interactions
+        if listable := {key for key in wanted if repeat or not has_had(own, key)}:
+            tally.ask(recommender, user_key, query, listable)
     return tally.figures()
 
 
@@ -76,6 +88,7 @@ def in_replay(
     train: Callable[[FeedbackMatrix], Model],
     catalogue: Catalogue,
     repeat: bool = False,
+    on_progress: Callable[[float], None] = lambda done: None,
 ) -> dict[str, Any]:
     """Train on the first `start` rows of a stream in time order, and feed in the rest one by one.
 
@@ -89,6 +102,7 @@ def in_replay(
         asked, predicted = is_asked[first:last], is_predicted[first:last] & bool(model.rating)
         recommender = Recommender.of(model, None, catalogue)
         for step in replay(recommender, stream[first:last], np.flatnonzero(asked | predicted)):
+            on_progress((first + step.position - start) / (len(stream) - start))
             now, user_key, movie_key = step.recommender, step.user_key, step.movie_key
             own = now.viewer_history(user_key, step.at).interactions
             if asked[step.position] and (repeat or not has_had(own, movie_key)):

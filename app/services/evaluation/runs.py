@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel, ValidationError
 
@@ -13,21 +12,20 @@ from app.engine.evaluation import splits
 from app.engine.evaluation.acceptance import with_lists
 from app.engine.evaluation.holdout import CASES, Trial, try_ratings
 from app.engine.evaluation.report import Report
-from app.engine.evaluation.served_lists import hits_by_user, on_held_out
-from app.engine.model import Model
 from app.engine.rating.trainers.registry import fit
 from app.engine.rating.trainers.settings import TrainSettings
-from app.engine.retrain import check, stage
-from app.engine.serving.recommender import Recommender
-from app.errors import InvalidRequest, TrainingFailed
+from app.engine.retrain import stage
+from app.errors import InvalidRequest, NoRatings, TrainingFailed
 from app.files.writing import Format, write_table
-from app.records import Feedback, OnProgress
+from app.records import OnProgress
+from app.services.evaluation import lists
 from app.services.evaluation.dataset import Dataset
 from app.services.evaluation.options import ListCheckOptions
 from app.services.float32 import as_float32_list
 
 MOST_SWEEP_VALUES = 100
 _WARM_UP_RATINGS = 2_000
+_FIT_SHARE = 0.3  # of the progress bar
 _PREDICTIONS = pa.schema(
     {
         "user": pa.string(),
@@ -62,25 +60,20 @@ class Sweep:
 
 
 def evaluate(
-    data: Dataset, settings: TrainSettings, lists: ListCheckOptions, on_progress: OnProgress
+    data: Dataset, settings: TrainSettings, options: ListCheckOptions, on_progress: OnProgress
 ) -> Trial:
-    on_epoch = stage(on_progress, "fitting", 0, 0.4)
+    """The errors of one fit of the training part, and then the lists."""
+    on_epoch = stage(on_progress, "fitting", 0, _FIT_SHARE)
     _warm_up(data, settings)
-    trial = try_ratings(data.matrix, data.test, settings, on_epoch)
-    if lists.list_users == 0 or not trial.report.cases.predicted:
-        return trial
-    on_progress("checking lists", 0.4)
-    checked = check(data.matrix, data.catalogue, settings, lambda stage, done: None)
-    model = Model.build(data.matrix, trial.factors, data.catalogue, settings.seed)
-    model = model.tuned(checked.tuning) if checked else model
-    recommender = Recommender.of(model, None, data.catalogue)
-    least = (
-        recommender.feedback.like_threshold if lists.hit_threshold is None else lists.hit_threshold
-    )
-    liked = Feedback.of(data.test[data.test.values >= np.float32(least)])
-    figures = on_held_out(
-        recommender, hits_by_user(data.matrix, liked, lists.list_users, settings.seed)
-    )
+    trial = try_ratings(data.matrix, data.test_ratings, settings, on_epoch)
+
+    def after_the_fit(name: str, done: float) -> None:
+        on_progress(name, _FIT_SHARE + (1 - _FIT_SHARE) * done)
+
+    if data.is_replayed:
+        figures = lists.replayed(data, settings, options, after_the_fit)
+    else:
+        figures = lists.held_out(data, trial.factors, settings, options, after_the_fit)
     return replace(trial, report=with_lists(trial.report, figures))
 
 
@@ -107,6 +100,7 @@ def sweep(
     data: Dataset, setting: str, varied: Sequence[TrainSettings], on_progress: OnProgress
 ) -> Sweep:
     """A value whose fit fails is reported, and the others go on."""
+    data.require_ratings("A sweep compares rating errors, so it")
     points: list[Point] = []
     best: tuple[Point, Trial] | None = None
     for at, settings in enumerate(varied):
@@ -116,7 +110,7 @@ def sweep(
         on_epoch = stage(on_progress, f"{setting} {point.label} ", *shares)
         _warm_up(data, settings)
         try:
-            trial = try_ratings(data.matrix, data.test, settings, on_epoch)
+            trial = try_ratings(data.matrix, data.test_ratings, settings, on_epoch)
         except TrainingFailed as error:
             point.error = str(error)
             continue
@@ -132,7 +126,7 @@ def predictions_file(data: Dataset, trial: Trial, format: Format) -> Iterator[by
     """Each test rating in its original order, with its prediction, if any, and its case."""
 
     def batch(rows: slice) -> pa.RecordBatch:
-        test = data.test[rows]
+        test = data.test_ratings[rows]
         columns = [
             [data.user_ids[key] for key in test.user_keys.tolist()],
             [data.catalogue[key].id for key in test.movie_keys.tolist()],
@@ -143,12 +137,13 @@ def predictions_file(data: Dataset, trial: Trial, format: Format) -> Iterator[by
         return pa.record_batch(columns, names=_PREDICTIONS.names)
 
     size = 100_000
-    batches = (batch(slice(start, start + size)) for start in range(0, len(data.test), size))
+    starts = range(0, len(data.test_ratings), size)
+    batches = (batch(slice(start, start + size)) for start in starts)
     return write_table(batches, _PREDICTIONS, format)
 
 
 def _warm_up(data: Dataset, settings: TrainSettings) -> None:
     """Import and compile the trainer on a few ratings, so that `fit_seconds` is the fit alone."""
-    few = splits.first(data.matrix, _WARM_UP_RATINGS)
-    with suppress(TrainingFailed):
+    few = splits.first(data.training_ratings, _WARM_UP_RATINGS)
+    with suppress(NoRatings, TrainingFailed):
         fit(few, None, settings.model_copy(update={"epochs": 2}))
