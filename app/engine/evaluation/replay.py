@@ -26,6 +26,7 @@ class Step(NamedTuple):
     value: float
     at: int
     kind: int
+    unfed: Feedback | None  # the user's own earlier rows that the recommender has not been given
 
 
 def replay(
@@ -33,16 +34,20 @@ def replay(
 ) -> Iterator[Step]:
     """Stop at each of some ascending positions whose user and movie have both occurred before.
 
-    With a `lag`, up to so many rows of other users may not have gone in yet, which is quicker.
+    With a `lag`, up to so many rows may not have gone in yet, which is quicker.
     """
     fed, most = 0, _MOVIES_PLACED_AT_ONCE if lag else None
     rows = zip(*(column.tolist() for column in later[positions].columns()), strict=True)
     for position, row in zip(positions.tolist(), rows, strict=True):
-        if position - fed > lag or row[0] in later.user_keys[fed:position]:
+        if position - fed > lag:
             feedback = recommender.feedback.with_changes(later[fed:position])
             recommender, fed = recommender.updated(feedback, recommender.catalogue, most), position
-        if recommender.feedback.user_count(row[0]) and recommender.feedback.movie_count(row[1]):
-            yield Step(recommender, position, *row)
+        own = fed + np.flatnonzero(later.user_keys[fed:position] == row[0])
+        is_known = len(own) or recommender.feedback.user_count(row[0])
+        if is_known and recommender.feedback.movie_count(row[1]):
+            user_key, movie_key, value, at, kind = row
+            unfed = later[own] if len(own) else None
+            yield Step(recommender, position, user_key, movie_key, value, at, kind, unfed)
 
 
 def are_targets(feedback: Feedback, like_threshold: float) -> Mask:

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from app.engine.data.delta import Layer, feedback_of, layer_of, merge
 from app.engine.data.row_table import look_up_one
 from app.engine.evaluation.ranking_metrics import TOP, score_lists
 from app.engine.evaluation.replay import Step, are_targets, baseline_lists, has_had, replay
@@ -14,13 +15,16 @@ from app.engine.ranking.ranker import Ranker
 from app.engine.ranking.trends import fit_mixture
 from app.engine.rating.drift import Drift
 from app.engine.rating.factors import deviation
+from app.engine.rating.fold_in import FactorRow
 from app.engine.serving.candidates import CANDIDATES
+from app.engine.serving.new_users import fold_in_user
 from app.engine.serving.query import ListQuery
 from app.engine.serving.recommender import Recommender
+from app.engine.serving.scorer import Viewer
 from app.records import Feedback, Floats, Ints, Kind, Mask
 
 # The replay stops at runs of rows that are spread over it, since each stop to feed it takes time.
-_RUNS, _SHORTEST_RUN, _LONGEST_RUN = 200, 20, 40
+_RUNS, _SHORTEST_RUN, _LONGEST_RUN = 150, 20, 50
 _LEAST_REPEATS = 0.02  # of the targets; with fewer, no example is asked for with `repeat`
 
 
@@ -49,11 +53,13 @@ def tune(recommender: Recommender, later: Feedback) -> tuple[Tuning, dict[str, A
     lists: list[_List] = []
     ratings: list[tuple[Floats, float]] = []
     repeats, halfway = _has_repeats(recommender, later[asked]), len(later) // 2
-    for step in replay(recommender, later, np.flatnonzero(asked | rated), 2 * _LONGEST_RUN):
-        repeat = repeats and step.position % 2 == 0
-        if asked[step.position] and (one := _ask(step, repeat, step.position >= halfway)):
+    for step in replay(recommender, later, np.flatnonzero(asked | rated), _SHORTEST_RUN):
+        (own, user), repeat = _user_at(step), repeats and step.position % 2 == 0
+        if asked[step.position] and (
+            one := _ask(step, own, user, repeat, step.position >= halfway)
+        ):
             lists.append(one)
-        if rated[step.position] and (terms := _predict(step)):
+        if rated[step.position] and user and (terms := _predict(step, own, user)):
             ratings.append(terms)
 
     ranker = recommender.model.ranker
@@ -79,29 +85,42 @@ def _has_repeats(recommender: Recommender, targets: Feedback) -> bool:
     )
 
 
-def _ask(step: Step, repeat: bool, is_judged: bool) -> _List | None:
+def _user_at(step: Step) -> tuple[Layer, FactorRow | None]:
+    """The user's feedback up to this very row, and their factors."""
+    profiles, key = step.recommender.profiles, step.user_key
+    model, own = profiles.model, profiles.feedback.layer_of_user(key)
+    if step.unfed is None:
+        return own, profiles.user(key, False)[0] if model.rating else None
+    own, row = merge(own, layer_of(step.unfed)), look_up_one(profiles.feedback.user_table, key)
+    return own, fold_in_user(model, row, feedback_of(own)) if model.rating else None
+
+
+def _ask(
+    step: Step, own: Layer, user: FactorRow | None, repeat: bool, is_judged: bool
+) -> _List | None:
     recommender = step.recommender
-    viewer = recommender.viewer(step.user_key, step.at, rates=False)
-    history, movies = viewer.history, recommender.scorer.movies
+    history, movies = recommender.scorer.history(own, step.at), recommender.scorer.movies
     row = look_up_one(movies.table, step.movie_key)
     if row < 0 or (not repeat and has_had(history.interactions, step.movie_key)):
         return None
-    blended = recommender.scorer.score(viewer, ListQuery(repeat=repeat, at=step.at))
+    blended = recommender.scorer.score(
+        Viewer(history, user, None), ListQuery(repeat=repeat, at=step.at)
+    )
     baselines = baseline_lists(recommender, history.interactions, repeat) if is_judged else None
     found = blended.scored.keys, blended.features, history.context, movies.counts.shares(row)
     return _List(step.user_key, step.movie_key, *found, baselines)
 
 
-def _predict(step: Step) -> tuple[Floats, float] | None:
+def _predict(step: Step, own: Layer, user: FactorRow) -> tuple[Floats, float] | None:
     """A row of the drift's regression, and the error that it is to foretell."""
     predictor, profiles = step.recommender.predictor, step.recommender.profiles
-    user, movie = profiles.user(step.user_key, False)[0], profiles.movie(step.movie_key, False)[0]
-    if not (lately := predictor.lately(user, profiles.feedback.of_user(step.user_key), step.at)):
+    movie = profiles.movie(step.movie_key, False)[0]
+    if not (lately := predictor.lately(user, feedback_of(own), step.at)):
         return None
-    own = deviation(user.vector, movie.bias, movie.vector)
+    expected = deviation(user.vector, movie.bias, movie.vector)
     row = look_up_one(profiles.model.movie_table, step.movie_key)
-    error = step.value - profiles.rating.factors.mean - user.bias - own
-    return lately.terms(own, predictor.movie_drifts.item(row)), error
+    error = step.value - profiles.rating.factors.mean - user.bias - expected
+    return lately.terms(expected, predictor.movie_drifts.item(row)), error
 
 
 def _fit_blend(ranker: Ranker, lists: list[_List]) -> tuple[Blend, dict[str, Any]]:

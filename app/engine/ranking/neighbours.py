@@ -10,7 +10,9 @@ from app.records import Floats, Ints
 
 _LEAST_WIDTH, _MOST_WIDTH = 16, 100
 _CELLS = 2_500_000
-_LINKS_IN_ALL, _LEAST_LINKS = 2_000, 8  # of `add_strongest_links`
+# The longer a history, the fewer of each movie's links are read, so a list's cost has a bound.
+_LINKS_SUGGESTED, _LINKS_SUMMED, _LEAST_LINKS = 1_200, 2_500, 8
+_READ_WHOLE = 6  # of the latest movies
 
 
 def row_width(movies: int) -> int:
@@ -79,7 +81,7 @@ def sum_links(
     sums, longest = np.zeros((out.shape[1] + 1, 4), np.float32), 0
     for horizon in horizons:
         longest = max(longest, lengths[horizon])
-    own = np.zeros(4, np.float32)
+    own, width = np.zeros(4, np.float32), max(_LINKS_SUMMED // max(longest, 1), 2 * _LEAST_LINKS)
     found, strengths = np.empty(257, np.uint16), np.empty(257, np.float32)
     for at in range(longest):
         for column in range(len(horizons)):
@@ -88,7 +90,8 @@ def sum_links(
         row, size = rows[at], np.uint64(0)
         if a + b + c + d == 0 or not 0 <= row < len(starts) - 1:
             continue
-        for link in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+        stop = starts[row + 1] if at < _READ_WHOLE else min(starts[row] + width, starts[row + 1])
+        for link in range(np.uint64(starts[row]), np.uint64(stop)):
             place = places[targets[link]]
             found[size], strengths[size] = place, links[link]
             size += np.uint64(place > 0)
@@ -114,7 +117,7 @@ def add_strongest_links(
     totals: Floats,
 ) -> None:
     """`totals += mixture @ weights @ matrix[rows]`, with fewer links of each as rows are more."""
-    width = max(_LINKS_IN_ALL // max(len(rows), 1), _LEAST_LINKS)
+    width = max(_LINKS_SUGGESTED // max(len(rows), 1), _LEAST_LINKS)
     for at in range(len(rows)):
         row, weight = rows[at], np.float32(0)
         for horizon in range(len(mixture)):

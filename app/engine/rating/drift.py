@@ -17,9 +17,16 @@ from app.engine.linalg import ridge_regression
 from app.records import Floats, Ints, Kind
 
 MOST_RATINGS = 64  # of a user's latest
-_PENALTY = 15.0  # in ratings
-_OFFSETS = 8  # so many terms move all of a user's predictions alike
+_OFFSETS = 9  # so many terms move all of a user's predictions alike
 _TERMS = _OFFSETS + 3  # and then two for the slope, and one for the movie
+# The weights until a store's own ratings say otherwise: for all, and what a session adds to them.
+_STARTING_WEIGHTS = np.array(
+    [
+        [0.07, 0.02, -0.01, 0.14, 0.02, 0.0, 0.1, -0.02, 0.05, 0.01, 0.11, 0.13],
+        [0.0, 0.11, 0.17, 0.06, -0.01, 0.09, 0.04, -0.01, -0.11, -0.09, 0.15, 0.29],
+    ]
+).ravel()
+_PENALTY = 400.0  # in ratings
 _MOVIE_HALF_LIFE, _MOVIE_PRIOR_RATINGS = 2_500.0, 5.0
 _NEW_USER_WEIGHT = 0.3  # their bias is not known, so their errors say less of a movie
 
@@ -36,18 +43,27 @@ class Lately(NamedTuple):
     """What a user's latest ratings say."""
 
     in_session: bool
-    errors: Floats  # (8,) means of the errors, under several decays
+    errors: Floats  # means of the errors under several decays, a constant, and their own bias
     centre: float  # the mean of movie bias + user · movie
     slope: float  # how the errors have risen with that
 
     @classmethod
     def of(
-        cls, errors: Floats, deviations: Floats, times: Ints, count: int, spread: float, at: int
+        cls,
+        errors: Floats,
+        deviations: Floats,
+        times: Ints,
+        count: int,
+        bias: float,
+        spread: float,
+        at: int,
     ) -> Self | None:
         """From the latest of `count` ratings, latest first. None if they are too long ago."""
         if not len(times) or (idle := at - times.item(0)) >= ABSENCE_SECONDS:
             return None
-        return cls(idle < SESSION_SECONDS, *_summarise(errors, deviations, times, count, spread))
+        return cls(
+            idle < SESSION_SECONDS, *_summarise(errors, deviations, times, count, bias, spread)
+        )
 
     def terms(self, deviation: float, movie_drift: float) -> Floats:
         """A row of the regression, for one movie."""
@@ -72,8 +88,9 @@ class Drift:
         if not len(errors):
             return cls.none()
         penalty, ones = _PENALTY * spread**2, np.ones(len(errors))
-        solution = ridge_regression(terms, errors, ones, penalty, has_intercept=False)
-        return cls(solution.reshape(2, _TERMS).cumsum(axis=0))
+        left = errors - terms @ _STARTING_WEIGHTS
+        change = ridge_regression(terms, left, ones, penalty, has_intercept=False)
+        return cls((_STARTING_WEIGHTS + change).reshape(2, _TERMS).cumsum(axis=0))
 
     def corrections(self, terms: Floats) -> Floats:
         """For rows of `Lately.terms`."""
@@ -147,7 +164,7 @@ def movie_drifts(
 
 @kernel
 def _summarise(
-    errors: Floats, deviations: Floats, times: Ints, count: int, spread: float
+    errors: Floats, deviations: Floats, times: Ints, count: int, bias: float, spread: float
 ) -> tuple[Floats, float, float]:
     means = np.empty(_OFFSETS)
     for term, half_life in enumerate((0.7, 3.0, 15.0)):
@@ -159,7 +176,7 @@ def _summarise(
         means[3 + term] = _mean(errors, weights, 1.0)
     # The longer a history, the less of its latest errors the user's own factors have absorbed.
     length = np.log(count / 50) / 2
-    means[5], means[6], means[7] = means[1] * length, means[4] * length, spread
+    means[5], means[6], means[7], means[8] = means[1] * length, means[4] * length, spread, bias
 
     weights = decays(times, 10.0)
     middle, covariance, variance = _mean(deviations, weights, 0.0), 0.0, 3 * spread**2

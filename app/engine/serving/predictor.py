@@ -115,7 +115,9 @@ class Predictor:
         deviations = self.deviations(user, rows)
         errors = ratings.values[latest] - deviations - (profiles.rating.factors.mean + user.bias)
         spread = profiles.model.ranker.horizons.spread
-        return Lately.of(errors, deviations, ratings.times[latest], len(ratings), spread, at)
+        return Lately.of(
+            errors, deviations, ratings.times[latest], len(ratings), user.bias, spread, at
+        )
 
     @cached_property
     def movie_drifts(self) -> Floats:

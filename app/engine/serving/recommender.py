@@ -131,10 +131,9 @@ class Recommender:
             columns = map(np.concatenate, zip(*lists, strict=True))
             yield TopLists(np.repeat(keys, sizes), ranks, *columns)
 
-    def viewer(self, user_key: int, at: int, rates: bool = True) -> Viewer:
-        """Unless it `rates`, the viewer's lists have no predicted ratings, which is quicker."""
+    def viewer(self, user_key: int, at: int) -> Viewer:
         user = self.profiles.user(user_key, False)[0] if self.model.rating else None
-        moment = self.predictor.moment(user, user_key, at) if user and rates else None
+        moment = self.predictor.moment(user, user_key, at) if user else None
         return Viewer(self.viewer_history(user_key, at), user, moment)
 
     def viewer_history(self, user_key: int, at: int) -> History:

@@ -17,7 +17,7 @@ class Genres(Signal):
     NAME = "genres"
     MEANING = "Movies of the genres that the user likes"
     COLUMNS = (
-        over(Horizon.LATELY, 0.6, 0.5),
+        over(Horizon.LATELY, 0.7, 0.5),
         over(Horizon.EVER, 0.6, 0.5),
         over(Horizon.DISLIKED, -1.0, 0.5),
     )

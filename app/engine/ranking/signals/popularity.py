@@ -16,10 +16,10 @@ class Trending(Signal):
     MEANING = "What everyone is choosing and liking right now"
     IS_PERSONAL = False
     COLUMNS = (
-        Column("fast", 0.1, 0.3),
+        Column("fast", 0.2, 0.3),
         Column("medium", 0.1, 0.5),
-        Column("slow", 0.3, 1.0),
-        Column("attention", 0.3, 0.5),
+        Column("slow", 0.45, 1.0),
+        Column("attention", 0.35, 0.5),
     )
 
     def fill(self, history: History, candidates: Candidates, out: Floats) -> None:
@@ -38,8 +38,8 @@ class Popularity(Signal):
     # lets the blend allow for that, so that a new movie is not held back.
     COLUMNS = (
         Column("season", 0.1, 1.0),
-        Column("all_time", 0.1, 1.0),
-        Column("trained", -0.35, 1),
+        Column("all_time", 0.0, 1.0),
+        Column("trained", -0.4, 1),
     )
 
     trained_counts: Floats  # float32 (movies + 1,), with a last 0 for new ones

@@ -12,7 +12,7 @@ class PredictedRating(Signal):
     NAME = "predicted_rating"
     MEANING = "How highly the user is expected to rate it"
     IS_PERSONAL = False  # most of it is how well everyone rates the movie
-    COLUMNS = (Column("liking", 1.4, 1.0),)
+    COLUMNS = (Column("liking", 1.7, 1.0),)
 
     def fill(self, history: History, candidates: Candidates, out: Floats) -> None:
         out[0] = candidates.liking

@@ -13,7 +13,7 @@ class Next(ItemToItem):
     NAME = "next"
     MEANING = "What others went on to straight after the user's latest movies"
     SIMILARITY = 1.0
-    COLUMNS = (over(Horizon.LAST, 0.3), over(Horizon.LATELY, 0.2))
+    COLUMNS = (over(Horizon.LAST, 0.3), over(Horizon.LATELY, 0.3))
 
     @classmethod
     def fit(cls, training: Training) -> Self:

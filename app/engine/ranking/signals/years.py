@@ -15,7 +15,7 @@ class Years(Signal):
     NAME = "years"
     MEANING = "How new it is, and how near its year is to those of the user's latest movies"
     IS_PERSONAL = False  # it only ever holds a movie back, so it is never the reason for one
-    COLUMNS = (Column("apart", -0.2, 3.0), Column("age", 0.0, 1.0))
+    COLUMNS = (Column("apart", -0.3, 3.0), Column("age", -0.1, 1.0))
 
     def fill(self, history: History, candidates: Candidates, out: Floats) -> None:
         movies, weights = candidates.movies, history.weights[Horizon.LATELY]
