@@ -26,7 +26,7 @@ class Tuning(NamedTuple):
 
 @dataclass(frozen=True)
 class Model:
-    STORED_AS = ("matrix", "", "ranking")
+    STORED_AS = ("matrix", "", "ranking")  # the rating model's arrays have no prefix
 
     matrix: FeedbackMatrix
     rating: RatingModel | None  # None for a store with no ratings
@@ -34,11 +34,19 @@ class Model:
 
     @classmethod
     def build(
-        cls, matrix: FeedbackMatrix, factors: Factors | None, catalogue: Catalogue, seed: int
+        cls,
+        matrix: FeedbackMatrix,
+        factors: Factors | None,
+        catalogue: Catalogue,
+        seed: int,
+        ranker: Ranker | None = None,
     ) -> Self:
-        """Around a trainer's factors, which have the rows of `matrix.rating_matrix()`."""
+        """Around a trainer's factors, which have the rows of `matrix.rating_matrix()`.
+
+        `ranker` is that of the same matrix, if it has been fitted already.
+        """
         rated, interactions = matrix.rating_matrix(), interactions_of(matrix)
-        ranker = Ranker.fit(interactions, rated.values, seed)
+        ranker = ranker or Ranker.fit(interactions, rated.values, seed)
         embedding = ranker.embedding.arrays
         rating = (
             RatingModel.of(factors, rated, interactions, embedding, catalogue) if factors else None

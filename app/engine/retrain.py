@@ -1,11 +1,14 @@
 """A retrain: check and tune on held-out feedback, and then learn from all of it."""
 
 import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
 from threadpoolctl import threadpool_limits
 
 from app.engine.data.catalogue import Catalogue
+from app.engine.data.interactions import interactions_of
 from app.engine.data.matrix import FeedbackMatrix
 from app.engine.evaluation import acceptance, splits
 from app.engine.evaluation.holdout import timed_fit, try_ratings
@@ -13,6 +16,7 @@ from app.engine.evaluation.report import Report
 from app.engine.evaluation.tuning import tune
 from app.engine.model import Model, Tuning
 from app.engine.model_format import is_finite
+from app.engine.ranking.ranker import Ranker
 from app.engine.rating.trainers.base import OnEpoch
 from app.engine.rating.trainers.gradient.calibration import rescaled
 from app.engine.rating.trainers.registry import TRAINERS
@@ -44,7 +48,19 @@ def train(
 def _train(
     matrix: FeedbackMatrix, catalogue: Catalogue, settings: TrainSettings, on_progress: OnProgress
 ) -> tuple[Model, Report]:
-    checked = check(matrix, catalogue, settings, on_progress)
+    def fit_ranker() -> Ranker:
+        return Ranker.fit(interactions_of(matrix), matrix.rating_matrix().values, settings.seed)
+
+    # The check's replay keeps only one core busy, so the final signals are fitted meanwhile.
+    rankers: list[Future[Ranker]] = []
+    with ThreadPoolExecutor(1) as other_core:
+        checked = check(
+            matrix,
+            catalogue,
+            settings,
+            on_progress,
+            lambda: rankers.append(other_core.submit(fit_ranker)),
+        )
     if checked and settings.stops_early:
         settings = checked.report.settings  # with the count of epochs that was best
 
@@ -61,7 +77,9 @@ def _train(
 
     on_progress("ranking", 0.9)
     started = time.perf_counter()
-    model = Model.build(matrix, factors, catalogue, settings.seed)
+    model = Model.build(
+        matrix, factors, catalogue, settings.seed, rankers[0].result() if rankers else None
+    )
     model = model.tuned(checked.tuning) if checked else model
     report = report.model_copy(update={"ranking_seconds": time.perf_counter() - started})
     if not is_finite(model):
@@ -70,7 +88,11 @@ def _train(
 
 
 def check(
-    matrix: FeedbackMatrix, catalogue: Catalogue, settings: TrainSettings, on_progress: OnProgress
+    matrix: FeedbackMatrix,
+    catalogue: Catalogue,
+    settings: TrainSettings,
+    on_progress: OnProgress,
+    before_replay: Callable[[], None] = lambda: None,
 ) -> Check | None:
     """Learn without the latest feedback and a few random ratings, and then try both.
 
@@ -89,6 +111,7 @@ def check(
     on_progress("checking lists", 0.35)
     model = Model.build(earlier, trial.factors, catalogue, settings.seed)
     on_progress("checking lists", 0.45)
+    before_replay()
     tuning, figures = tune(Recommender.of(model, None, catalogue), later)
     return Check(acceptance.with_lists(trial.report, figures), tuning, trial.std_ratio)
 

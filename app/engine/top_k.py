@@ -8,27 +8,47 @@ from app.engine.jit import kernel
 from app.records import Floats, Ints
 
 _LOW_BITS = 0xFFFFFFFF
+_LEAST_TO_SAMPLE, _STRIDE, _BLOCK = 50, 16, 64
 
 
 @kernel
 def top_k(scores: Floats, k: int) -> Ints:
     """The positions of the `k` highest float32 scores, highest first, but of none that is −∞.
 
-    Of equal scores, the earlier comes first. Each entry of the heap packs a score and a position
-    into one integer that sorts in just that way.
+    Of equal scores, the earlier comes first. A sample gives a bar that few scores will clear, which
+    spares most of the work; if fewer than `k` do, the search is made again without it.
     """
-    size = min(k, len(scores))
+    if k >= _LEAST_TO_SAMPLE and len(scores) >= _STRIDE * k:
+        sample = np.empty(len(scores) // _STRIDE, np.float32)
+        for at in range(len(sample)):
+            sample[at] = scores[at * _STRIDE]
+        best = _top_k_above(sample, 3 * k // (2 * _STRIDE) + 4, np.float32(-np.inf))
+        if len(best):
+            found = _top_k_above(scores, k, sample[best[-1]])
+            if len(found) == k:
+                return found
+    return _top_k_above(scores, k, np.float32(-np.inf))
+
+
+@kernel
+def _top_k_above(scores: Floats, k: int, bar: Any) -> Ints:
+    """Each entry of the heap packs a score and a position into one integer that sorts as both."""
+    size, found = min(k, len(scores)), 0
     heap = np.empty(size + 2, np.int64)  # from place 1, which holds the least
     for place in range(len(heap)):
         heap[place] = np.iinfo(np.int64).min
-    found, bar = 0, np.float32(-np.inf)
-    for at in range(len(scores) if size else 0):
-        if scores[at] > bar:
-            bits = np.int64(np.float32(scores[at]).view(np.int32))
-            _replace_least(heap, size, (bits ^ bits >> 31 & 0x7FFFFFFF) << 32 | _LOW_BITS - at)
-            found += 1
-            if found >= size:
-                bar = scores[_LOW_BITS - (heap[1] & _LOW_BITS)]
+    for first in range(0, len(scores) if size else 0, _BLOCK):
+        block, above = scores[first : first + _BLOCK], np.int32(0)
+        for at in range(len(block)):  # this vectorises, and most blocks need no more
+            above |= np.int32(block[at] > bar)
+        for at in range(len(block) if above else 0):
+            if block[at] > bar:
+                bits = np.int64(np.float32(block[at]).view(np.int32))
+                entry = (bits ^ bits >> 31 & 0x7FFFFFFF) << 32 | _LOW_BITS - first - at
+                _replace_least(heap, size, entry)
+                found += 1
+                if found >= size:
+                    bar = scores[_LOW_BITS - (heap[1] & _LOW_BITS)]
     positions = np.empty(size, np.int32)
     for last in range(size, 0, -1):
         positions[last - 1] = _LOW_BITS - (heap[1] & _LOW_BITS)

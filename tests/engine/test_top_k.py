@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -13,3 +14,11 @@ def test_it_agrees_with_a_stable_sort(given_scores, k):
     given_scores = np.array(given_scores, np.float32)
     order = np.argsort(-given_scores, kind="stable")
     assert top_k(given_scores, k).tolist() == order[given_scores[order] > -np.inf][:k].tolist()
+
+
+@pytest.mark.parametrize("distinct", [3, 10**6])
+@pytest.mark.parametrize("sampled", [0, 10**7, -np.inf])
+def test_a_sample_that_misleads_changes_nothing(distinct, sampled):
+    many = np.random.default_rng(0).integers(distinct, size=5_000).astype(np.float32)
+    many[::16] += sampled
+    assert top_k(many, 150).tolist() == np.argsort(-many, kind="stable")[:150].tolist()

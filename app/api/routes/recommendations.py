@@ -131,10 +131,10 @@ async def _personal_list(
     """The list of a user or a visitor: in a thread, if it would take over a few milliseconds."""
     if isinstance(who, str):
         make = partial(recommendations.for_user, snapshot, who, options, candidates)
-        history = snapshot.feedback.user_count(snapshot.user_key(who)) if options.explain else 0
+        history = snapshot.feedback.user_count(snapshot.user_key(who))
     else:
         make = partial(recommendations.for_visitor, snapshot, who, options, candidates)
         history = len(who.ratings) + len(who.events)
-    work = history * (options.n if options.explain else 5)
+    work = history * (options.n if options.explain else 1)
     is_long = options.offset + options.n > 200 or work > 10_000 or options.sort == "rating"
     return await compute(request, partial(counted, request, make), is_long)

@@ -30,5 +30,15 @@ def decays(times: Ints, half_life: float) -> Floats:
 
 
 def latest_first(times: Ints, most: int) -> Ints:
-    """The positions of the `most` latest times."""
-    return times.argsort(kind="stable")[: -most - 1 : -1].copy()
+    """The positions of the `most` latest times. Integers sort several times as fast as argsort."""
+    packed = _packed(times)
+    packed.sort()
+    return packed[: -most - 1 : -1] & 0x7FFFFFFF
+
+
+@kernel
+def _packed(times: Ints) -> Ints:
+    packed = np.empty(len(times), np.int64)
+    for at in range(len(times)):
+        packed[at] = np.int64(times[at]) << 31 | at
+    return packed

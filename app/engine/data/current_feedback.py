@@ -16,6 +16,8 @@ from app.engine.data.row_table import look_up, padded, row_table
 from app.engine.jit import for_kernels, kernel
 from app.records import Feedback, Floats, Ints, Kind, Ratings
 
+_NEVER, _EVERY_MOVIE = -(1 << 40), (0, 1 << 31)
+
 
 class CurrentFeedback:
     """Immutable. What it answers depends on the current feedback alone, not on how it came.
@@ -27,7 +29,9 @@ class CurrentFeedback:
         rated, interactions = base.rating_matrix(), interactions_of(base)
         self.base, self._rows = base, user_rows.BaseRows.of(base)
         self.user_table = self._rows.user_table  # the base's row for each key
-        self._latest_times = np.maximum.reduceat(self._rows.times, base.starts[:-1])
+        self._summaries = np.full((len(self.user_table), 3), (-1, 0, _NEVER))
+        latest = np.maximum.reduceat(self._rows.times, base.starts[:-1])
+        self._summaries[base.user_keys] = np.c_[np.arange(base.users), base.user_counts(), latest]
         self.users, self.movies = base.users, base.movies
         self.ratings, self.events = len(rated), len(base) - len(rated)
         self._movie_table, self._tally = row_table(base.movie_keys), tally(rated.values)
@@ -53,7 +57,7 @@ class CurrentFeedback:
         size = max(len(self._movie_counts), int(layer["partner"].max()) + 2)
         counts = padded(self._movie_counts, size), padded(self._rating_counts, size)
         after._movie_counts, after._rating_counts = counts
-        settled = user_rows.settle(layer, self._rows, self.layers, *counts)
+        settled = user_rows.settle(layer, self._rows, self._summaries, self.layers, *counts)
         interactions, ratings, events, users, movies = settled
         after.ratings += ratings
         after.events += events
@@ -71,17 +75,17 @@ class CurrentFeedback:
     def user_count(self, key: int) -> int:
         return self.user_state(key)[1]
 
-    def user_state(self, key: int) -> tuple[int, int, int]:
-        """A user's row in the base or -1, their amount of feedback, and a checksum of its changes.
+    def user_state(self, key: int) -> tuple[int, int, int, int]:
+        """A user's row in the base or -1, amount of feedback, checksum of changes, and last time.
 
         The checksum is 0 while their feedback, the times of ratings aside, is that of the base.
+        None of it is later than that time, though what was deleted may be as late.
         """
-        return user_rows.user_state(self.user_table, self._rows.starts, self.layers, int(key))
+        return user_rows.user_state(self._summaries, self.layers, int(key))
 
     def user_states(self, keys: Ints) -> Ints:
-        """`user_state` for many users, int64 (3, keys)."""
-        table, starts = self.user_table, self._rows.starts
-        return user_rows.user_states(table, starts, self.layers, for_kernels(keys, np.int64))
+        """`user_state` for many users, int64 (4, keys)."""
+        return user_rows.user_states(self._summaries, self.layers, for_kernels(keys, np.int64))
 
     def user_keys(self) -> Ints:
         """Everyone who has feedback, in ascending order."""
@@ -89,14 +93,6 @@ class CurrentFeedback:
         keys = np.unique(np.concatenate([self.base.user_keys, *changed]))
         present: Ints = keys[self.user_states(keys)[1] > 0]
         return present
-
-    def latest_time(self, key: int) -> int:
-        """None of a user's feedback is later than this, though one that was deleted may be."""
-        return user_rows.latest_time(self.user_table, self._latest_times, self.layers, int(key))
-
-    def latest_times(self, keys: Ints) -> Ints:
-        keys = for_kernels(keys, np.int64)
-        return user_rows.latest_times(self.user_table, self._latest_times, self.layers, keys)
 
     def user_rows(self, keys: Ints) -> Ints:
         return look_up(self.user_table, keys)
@@ -121,7 +117,13 @@ class CurrentFeedback:
 
     def layer_of_user(self, key: int) -> Layer:
         """`of_user` as kernels take it, with any deletions still in it."""
-        return user_rows.of_user(self._rows, self.layers, int(key))
+        return user_rows.of_user(self._rows, self.layers, int(key), *_EVERY_MOVIE)
+
+    def interactions_of_user(self, key: int) -> Feedback:
+        """In order of movie key."""
+        return Feedback(
+            *user_rows.interactions_of_user(self._rows, self.layers, int(key), *_EVERY_MOVIE)
+        )
 
     def of_user(self, key: int) -> Feedback:
         """In order of movie key, kind and time."""

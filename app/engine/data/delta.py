@@ -62,7 +62,7 @@ def sorted_layer(feedback: Feedback) -> Layer:
 
 def feedback_of(layer: Layer) -> Feedback:
     """What a layer holds, less its deletions."""
-    return Feedback(*_columns(layer))
+    return Feedback(*columns_of(layer))
 
 
 def stacked(layers: Layers, layer: Layer) -> Layers:
@@ -168,7 +168,7 @@ def scrambled(number: Any) -> int:
 
 
 @kernel
-def _columns(layer: Layer) -> tuple[Any, ...]:
+def columns_of(layer: Layer) -> tuple[Any, ...]:
     keys, partners = np.empty(len(layer), np.int32), np.empty(len(layer), np.int32)
     values, times = np.empty(len(layer), np.float32), np.empty(len(layer), np.uint32)
     kinds = np.empty(len(layer), np.uint8)

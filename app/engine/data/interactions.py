@@ -2,7 +2,7 @@
 
 Ranking learns from these and not from each event, so a thousand views by one user are one
 interaction. Its kind is the most telling one among the pair's feedback, its value is the rating
-or the total count of that kind, and its time is the latest of any.
+or the total count of that kind, and its time is the latest of that kind.
 """
 
 import numpy as np
@@ -43,11 +43,10 @@ def collapse(feedback: Layer) -> Layer:
             interactions[size - 1] = one
             interactions[size - 1]["is_event"] = False
         elif one["value"] == one["value"]:
-            last["time"] = max(last["time"], one["time"])
             if one["kind"] == last["kind"]:
-                last["value"] += one["value"]
+                last["value"], last["time"] = last["value"] + one["value"], one["time"]
             elif _PRECEDENCE[one["kind"]] > _PRECEDENCE[last["kind"]]:
-                last["kind"], last["value"] = one["kind"], one["value"]
+                last["kind"], last["value"], last["time"] = one["kind"], one["value"], one["time"]
     return interactions[:size]
 
 

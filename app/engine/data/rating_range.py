@@ -33,6 +33,11 @@ class RatingRange(NamedTuple):
         floor = min(self.low, 0.0)
         return float(np.float32(floor + 0.8 * (self.high - floor)))
 
+    @property
+    def middle(self) -> float:
+        """A rating below this is a dislike."""
+        return (min(self.low, 0.0) + self.high) / 2
+
 
 def tally(ratings: Floats) -> tuple[Floats, Ints]:
     """`numpy.unique` with counts, in parts, since it sorts a copy of what it is given."""

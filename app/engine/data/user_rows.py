@@ -4,7 +4,16 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from app.engine.data.delta import CHANGE, Layer, Layers, difference, merge, note_replaced, part
+from app.engine.data.delta import (
+    CHANGE,
+    Layer,
+    Layers,
+    columns_of,
+    difference,
+    merge,
+    note_replaced,
+    part,
+)
 from app.engine.data.interactions import collapse
 from app.engine.data.matrix import FeedbackMatrix
 from app.engine.data.row_table import row_table
@@ -37,10 +46,14 @@ class BaseRows(NamedTuple):
 
 
 @kernel
-def of_user(base: BaseRows, layers: Layers, key: int) -> Layer:
-    """A user's current feedback, with their deletions among it."""
+def of_user(base: BaseRows, layers: Layers, key: int, first: int, last: int) -> Layer:
+    """A user's current feedback, with deletions, on at least the movies from `first` to `last`."""
     row = base.user_table[key] if 0 <= key < len(base.user_table) else -1
     start, stop = (base.starts[row], base.starts[row + 1]) if row >= 0 else (0, 0)
+    while start < stop and base.movie_keys[base.movie_rows[start]] < first:
+        start += 1
+    while start < stop and base.movie_keys[base.movie_rows[stop - 1]] > last:
+        stop -= 1
     feedback = np.empty(stop - start, CHANGE)
     for at in range(start, stop):
         one = feedback[at - start]
@@ -53,45 +66,41 @@ def of_user(base: BaseRows, layers: Layers, key: int) -> Layer:
 
 
 @kernel
-def user_state(table: Ints, starts: Ints, layers: Layers, key: int) -> tuple[int, int, int]:
-    row = table[key] if 0 <= key < len(table) else -1
-    count, checksum = starts[row + 1] - starts[row] if row >= 0 else 0, 0
-    for layer in layers:
-        for change in part(layer, key):
-            growth, mark, _ = difference(change)
-            count, checksum = count + growth, checksum + mark
-    return row, count, checksum
+def interactions_of_user(
+    base: BaseRows, layers: Layers, key: int, first: int, last: int
+) -> tuple[Any, ...]:
+    return columns_of(collapse(of_user(base, layers, key, first, last)))
 
 
 @kernel
-def user_states(table: Ints, starts: Ints, layers: Layers, keys: Ints) -> Ints:
-    states = np.empty((3, len(keys)), np.int64)
+def user_state(summaries: Ints, layers: Layers, key: int) -> tuple[int, int, int, int]:
+    """`summaries` has, by key, each user's row, count and latest time in the base."""
+    at = key if 0 <= key < len(summaries) else len(summaries) - 1
+    row, count, latest, checksum = summaries[at, 0], summaries[at, 1], summaries[at, 2], 0
+    for layer in layers:
+        for change in part(layer, key):
+            growth, mark, _ = difference(change)
+            count, checksum, latest = count + growth, checksum + mark, max(latest, change["time"])
+    return row, count, checksum, latest
+
+
+@kernel
+def user_states(summaries: Ints, layers: Layers, keys: Ints) -> Ints:
+    states = np.empty((4, len(keys)), np.int64)
     for i in range(len(keys)):
-        states[0, i], states[1, i], states[2, i] = user_state(table, starts, layers, keys[i])
+        state = user_state(summaries, layers, keys[i])
+        states[0, i], states[1, i], states[2, i], states[3, i] = state
     return states
 
 
 @kernel
-def latest_time(table: Ints, base_times: Ints, layers: Layers, key: int) -> int:
-    row = table[key] if 0 <= key < len(table) else -1
-    latest = base_times[row] if row >= 0 else -(1 << 40)
-    for layer in layers:
-        for change in part(layer, key):
-            latest = max(latest, change["time"])
-    return latest
-
-
-@kernel
-def latest_times(table: Ints, base_times: Ints, layers: Layers, keys: Ints) -> Ints:
-    times = np.empty(len(keys), np.int64)
-    for i in range(len(keys)):
-        times[i] = latest_time(table, base_times, layers, keys[i])
-    return times
-
-
-@kernel
 def settle(
-    new: Layer, base: BaseRows, layers: Layers, movie_counts: Ints, rating_counts: Ints
+    new: Layer,
+    base: BaseRows,
+    summaries: Ints,
+    layers: Layers,
+    movie_counts: Ints,
+    rating_counts: Ints,
 ) -> tuple[Layer, int, int, int, int]:
     """Note in each new change what it replaces, and keep the two counts by movie in step.
 
@@ -102,9 +111,11 @@ def settle(
     ratings = events = users = movies = done = pairs = 0
     while done < len(new):
         key: Any = np.int64(new[done]["key"])
-        held, own = of_user(base, layers, key), part(new, key)
+        own = part(new, key)
+        span: Any = np.int64(own[0]["partner"]), np.int64(own[-1]["partner"])
+        held = of_user(base, layers, key, *span)
         note_replaced(own, held)
-        before = count = user_state(base.user_table, base.starts, layers, key)[1]
+        before = count = user_state(summaries, layers, key)[1]
         for change in own:
             movie, growth = change["partner"], difference(change)[0]
             movies += (movie_counts[movie] + growth > 0) - (movie_counts[movie] > 0)

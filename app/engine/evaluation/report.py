@@ -72,7 +72,7 @@ class Report(_Figures):
     ratings: int = Field(description="How many the model learnt from.")
     events: int = 0
     fit_seconds: float = Field(description="The rating model's fit alone.")
-    ranking_seconds: float | None = Field(None, description="The rest of a stored model.")
+    ranking_seconds: float | None = Field(None, description="What was left to build after that.")
     losses: list[Loss]
     rejection: str | None = Field(None, description="Why the model should not be served.")
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from app.engine.data.delta import Layer, feedback_of, layer_of, merge
+from app.engine.data.interactions import collapse
 from app.engine.data.row_table import look_up_one
 from app.engine.evaluation.ranking_metrics import TOP, score_lists
 from app.engine.evaluation.replay import Step, are_targets, baseline_lists, has_had, replay
@@ -25,6 +26,7 @@ from app.records import Feedback, Floats, Ints, Kind, Mask
 
 # The replay stops at runs of rows that are spread over it, since each stop to feed it takes time.
 _RUNS, _SHORTEST_RUN, _LONGEST_RUN = 150, 20, 50
+_MOST_OWN = 20_000  # a user with more feedback is taken for a robot, and is not learnt from
 _LEAST_REPEATS = 0.02  # of the targets; with fewer, no example is asked for with `repeat`
 
 
@@ -45,8 +47,10 @@ def tune(recommender: Recommender, later: Feedback) -> tuple[Tuning, dict[str, A
 
     The figures are those of the later half of the replay, with weights from the earlier half.
     """
-    is_target = are_targets(later, recommender.feedback.like_threshold)
-    is_rating = (later.kinds == Kind.RATING) & (recommender.model.rating is not None)
+    _, whose, counts = np.unique(later.user_keys, return_inverse=True, return_counts=True)
+    is_person = counts[whose] + recommender.feedback.user_states(later.user_keys)[1] <= _MOST_OWN
+    is_target = is_person & are_targets(later, recommender.feedback.like_threshold)
+    is_rating = is_person & (later.kinds == Kind.RATING) & (recommender.model.rating is not None)
     asked, rated = _in_runs(is_target), _in_runs(is_rating)
     if is_rating[is_target].all():  # the same stops then serve both
         asked = rated & is_target if is_rating.any() else asked
@@ -99,7 +103,10 @@ def _ask(
     step: Step, own: Layer, user: FactorRow | None, repeat: bool, is_judged: bool
 ) -> _List | None:
     recommender = step.recommender
-    history, movies = recommender.scorer.history(own, step.at), recommender.scorer.movies
+    history, movies = (
+        recommender.scorer.history(feedback_of(collapse(own)), step.at),
+        recommender.scorer.movies,
+    )
     row = look_up_one(movies.table, step.movie_key)
     if row < 0 or (not repeat and has_had(history.interactions, step.movie_key)):
         return None

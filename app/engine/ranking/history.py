@@ -12,6 +12,7 @@ from app.engine.jit import kernel
 from app.records import Feedback, Floats, Ints, Kind
 
 MOST_INTERACTIONS = 1_000  # the latest so many say as much as all
+_MOST_DISMISSALS = 200
 
 
 class Horizon(IntEnum):
@@ -61,10 +62,14 @@ class Horizons:
     def history(
         self, interactions: Feedback, movie_table: Ints, bulk: RatingRange, at: int
     ) -> History:
-        positions = latest_first(interactions.times, MOST_INTERACTIONS)
+        positions = latest_first(interactions.times, len(interactions))
+        if len(positions) > MOST_INTERACTIONS:  # a flood of dismissals must not push a taste out
+            is_dismissal = interactions.kinds[positions] == Kind.DISMISS
+            is_kept = ~is_dismissal | (is_dismissal.cumsum() <= _MOST_DISMISSALS)
+            positions = positions[is_kept][:MOST_INTERACTIONS]
         columns = interactions.movie_keys, interactions.values, interactions.times
         floor = min(bulk.low, 0.0)
-        scale = self.mean, self.spread, (floor + bulk.high) / 2, (bulk.high - floor) * 0.3 or 1.0
+        scale = self.mean, self.spread, bulk.middle, (bulk.high - floor) * 0.3 or 1.0
         weighed = _weigh(
             positions, *columns, interactions.kinds, movie_table, self.half_lives, scale, at
         )

@@ -11,7 +11,7 @@ from app.records import Floats, Ints
 _LEAST_WIDTH, _MOST_WIDTH = 16, 100
 _CELLS = 2_500_000
 # The longer a history, the fewer of each movie's links are read, so a list's cost has a bound.
-_LINKS_SUGGESTED, _LINKS_SUMMED, _LEAST_LINKS = 1_200, 2_500, 8
+_LINKS_SUGGESTED, _LINKS_SUMMED, _LEAST_LINKS = 2_000, 12_000, 8
 _READ_WHOLE = 6  # of the latest movies
 
 
@@ -63,6 +63,13 @@ class Neighbours:
 
 
 @kernel
+def _stop(starts: Ints, row: int, at: int, length: int) -> int:
+    """Where to stop reading the links of the movie that is `at` this place in a history."""
+    width = 256 if at < _READ_WHOLE else max(_LINKS_SUMMED // length, 4 * _LEAST_LINKS)
+    return int(min(starts[row] + width, starts[row + 1]))
+
+
+@kernel
 def sum_links(
     starts: Ints,
     targets: Ints,
@@ -81,7 +88,7 @@ def sum_links(
     sums, longest = np.zeros((out.shape[1] + 1, 4), np.float32), 0
     for horizon in horizons:
         longest = max(longest, lengths[horizon])
-    own, width = np.zeros(4, np.float32), max(_LINKS_SUMMED // max(longest, 1), 2 * _LEAST_LINKS)
+    own = np.zeros(4, np.float32)
     found, strengths = np.empty(257, np.uint16), np.empty(257, np.float32)
     for at in range(longest):
         for column in range(len(horizons)):
@@ -90,7 +97,7 @@ def sum_links(
         row, size = rows[at], np.uint64(0)
         if a + b + c + d == 0 or not 0 <= row < len(starts) - 1:
             continue
-        stop = starts[row + 1] if at < _READ_WHOLE else min(starts[row] + width, starts[row + 1])
+        stop = _stop(starts, row, at, longest)
         for link in range(np.uint64(starts[row]), np.uint64(stop)):
             place = places[targets[link]]
             found[size], strengths[size] = place, links[link]
@@ -135,6 +142,6 @@ def _links(
     dense = np.zeros((len(rows), count + 1), np.float32)
     for at in range(len(rows)):
         if 0 <= rows[at] < len(starts) - 1:
-            for link in range(starts[rows[at]], starts[rows[at] + 1]):
+            for link in range(starts[rows[at]], _stop(starts, rows[at], at, len(rows))):
                 dense[at, places[targets[link]]] = links[link]
     return dense

@@ -16,17 +16,18 @@ from app.engine.data.likes import likings
 from app.engine.data.matrix import FeedbackMatrix
 from app.engine.jit import kernel
 from app.engine.ranking.history import WORTH
-from app.records import Floats, Ints
+from app.records import Floats, Ints, Kind
 
 _HALF_LIVES = (100.0, 500.0, 2_500.0)  # in interactions
-_SEASON = 0.15  # the half-life of the slowest count, as a share of all interactions
+_SEASON_SHARE = 0.15  # the half-life of the slowest count, as a share of all interactions
 _STARTING_MIXTURE = (0.05, 0.25, 0.3, 0.3, 0.1)
 _PERIODS = 24  # with equal numbers of interactions
 _BURST_PRIOR, _BURST_EXPONENT = 5.0, 0.75
 _PRIOR_LIKES = 20  # the mixture is pulled to its start as hard as by this many
 
-# The rows of `Counts.table`. The first five count likes; the last counts any interaction.
+# The rows of `Counts.table`. The first five count likes; the last, all but dislikes.
 COUNTS = ("fast", "medium", "slow", "season", "all_time", "attention")
+SEASON, ALL_TIME, ATTENTION = 3, 4, 5
 _MIXED = len(_STARTING_MIXTURE)
 
 
@@ -37,7 +38,7 @@ class Counts(NamedTuple):
 
     @property
     def all_time(self) -> Floats:
-        likes: Floats = self.table[COUNTS.index("all_time")]
+        likes: Floats = self.table[ALL_TIME]
         return likes
 
     def shares(self, row: int) -> Floats:
@@ -61,7 +62,7 @@ class Trends:
             span = slice(starts[0], starts[-1])
             ages = 1 - np.searchsorted(marks, interactions.times[span], "right") / len(marks)
             likes = likings(interactions.kinds[span], interactions.values[span], like_threshold)
-            lost = likes / WHOLE_LIKE * (1 - 0.5 ** (ages / _SEASON))
+            lost = likes / WHOLE_LIKE * (1 - 0.5 ** (ages / _SEASON_SHARE))
             faded += np.bincount(interactions.movie_rows[span], lost, len(faded))
         return cls(np.array(_HALF_LIVES), faded.astype(np.float32), np.array(_STARTING_MIXTURE))
 
@@ -69,7 +70,9 @@ class Trends:
         """As of the current feedback, for the movie rows that have these keys."""
         table = np.zeros((len(COUNTS), len(movie_keys)), np.float32)
         window, threshold = feedback.recent.window, feedback.like_threshold
-        _count_recent(window, movie_table, self.half_lives, threshold, table)
+        _count_recent(
+            window, movie_table, self.half_lives, threshold, feedback.rating_range.middle, table
+        )
         _count_lasting(feedback.likes, movie_keys, self.faded, table)
         totals = table[:_MIXED].sum(axis=1) + np.float32(1e-9)
         return Counts(table, totals, _mixed(table, (self.mixture / totals).astype(np.float32)))
@@ -115,7 +118,12 @@ def fit_mixture(shares: Floats) -> Floats:
 
 @kernel
 def _count_recent(
-    window: Layer, movie_table: Ints, half_lives: Floats, threshold: float, table: Floats
+    window: Layer,
+    movie_table: Ints,
+    half_lives: Floats,
+    threshold: float,
+    middle: float,
+    table: Floats,
 ) -> None:
     fast = medium = slow = 1.0
     ratios = 0.5 ** (1 / half_lives[0]), 0.5 ** (1 / half_lives[1]), 0.5 ** (1 / half_lives[2])
@@ -127,15 +135,16 @@ def _count_recent(
             table[0, row] += likes * fast
             table[1, row] += likes * medium
             table[2, row] += likes * slow
-            table[5, row] += medium
+            is_against = one["value"] < middle if one["kind"] == 0 else one["kind"] == Kind.DISMISS
+            table[ATTENTION, row] += medium * (not is_against)
         fast, medium, slow = fast * ratios[0], medium * ratios[1], slow * ratios[2]
 
 
 @kernel
 def _count_lasting(quarters: Ints, movie_keys: Ints, faded: Floats, table: Floats) -> None:
     for row in range(len(movie_keys)):
-        table[4, row] = likes = quarters[movie_keys[row]] / WHOLE_LIKE
-        table[3, row] = max(likes - faded[row], 0.0) if row < len(faded) else likes
+        table[ALL_TIME, row] = likes = quarters[movie_keys[row]] / WHOLE_LIKE
+        table[SEASON, row] = max(likes - faded[row], 0.0) if row < len(faded) else likes
 
 
 @kernel

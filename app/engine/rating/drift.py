@@ -14,6 +14,7 @@ from app.engine.data.activity import ABSENCE_SECONDS, SESSION_SECONDS, decays
 from app.engine.data.delta import Layer
 from app.engine.jit import kernel
 from app.engine.linalg import ridge_regression
+from app.engine.rating.factors import deviation
 from app.records import Floats, Ints, Kind
 
 MOST_RATINGS = 64  # of a user's latest
@@ -65,9 +66,9 @@ class Lately(NamedTuple):
             idle < SESSION_SECONDS, *_summarise(errors, deviations, times, count, bias, spread)
         )
 
-    def terms(self, deviation: float, movie_drift: float) -> Floats:
+    def terms(self, own: float, movie_drift: float) -> Floats:
         """A row of the regression, for one movie."""
-        apart = deviation - self.centre
+        apart = own - self.centre
         terms = np.append(self.errors, [apart, apart * self.slope, movie_drift])
         return np.append(terms, terms * self.in_session)
 
@@ -109,14 +110,30 @@ def rating_at(
     offset: float,
     slope: float,
     movie_weight: float,
-    deviation: float,
+    own: float,
     movie_drift: float,
     low: float,
     high: float,
 ) -> float:
     """A `Moment`'s formula, rounded to float32 so that every caller gets the very same number."""
-    rating = offset + slope * deviation + movie_weight * movie_drift
+    rating = offset + slope * own + movie_weight * movie_drift
     return np.float32(min(max(rating, low), high))  # type: ignore[return-value]
+
+
+@kernel
+def rating_of_pair(
+    offset: float,
+    slope: float,
+    movie_weight: float,
+    user: Floats,
+    bias: float,
+    movie: Floats,
+    movie_drift: float,
+    low: float,
+    high: float,
+) -> float:
+    own = np.float64(deviation(user, bias, movie))
+    return rating_at(offset, slope, movie_weight, own, movie_drift, low, high)
 
 
 @kernel
@@ -128,8 +145,8 @@ def ratings_at(
     for i in range(len(ratings)):
         at = min(i, len(moments) - 1)
         offset, slope, movie_weight = moments[at, 0], moments[at, 1], moments[at, 2]
-        deviation, drift = np.float64(deviations[i]), np.float64(movie_drifts[i])
-        ratings[i] = rating_at(offset, slope, movie_weight, deviation, drift, low, high)
+        own, drift = np.float64(deviations[i]), np.float64(movie_drifts[i])
+        ratings[i] = rating_at(offset, slope, movie_weight, own, drift, low, high)
     return ratings
 
 

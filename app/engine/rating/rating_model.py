@@ -1,6 +1,6 @@
 """The rating half of a model: a trainer's factors, and what fold-in and cold starts need."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
@@ -13,7 +13,7 @@ from app.engine.rating.choice_prior import ChoicePrior, expected_of_movies
 from app.engine.rating.drift import Drift
 from app.engine.rating.factors import Factors, FactorTable
 from app.engine.rating.fold_in import FoldInPrior
-from app.records import Floats, Ints
+from app.records import Floats, Ints, Kind
 
 
 @dataclass(frozen=True)
@@ -42,12 +42,16 @@ class RatingModel:
         user_prior = FoldInPrior.of(users, user_counts, movies, movie_counts)
         movie_prior = FoldInPrior.of(movies, movie_counts, users, user_counts)
         user_rows, movie_rows = interactions.rows_of(rated.user_keys, rated.movie_keys)
-        choice_prior = ChoicePrior.fit(interactions, *embedding, users, user_rows, user_counts)
+        is_dismissal = interactions.kinds == Kind.DISMISS
+        choices = replace(
+            interactions, movie_rows=np.where(is_dismissal, -1, interactions.movie_rows)
+        )
+        choice_prior = ChoicePrior.fit(choices, *embedding, users, user_rows, user_counts)
         entries = [catalogue.get(key) for key in interactions.movie_keys.tolist()]
         attribute_prior = AttributePrior.fit([entries[r] for r in movie_rows], movies, movie_counts)
 
         if rated.users < interactions.users:
-            expected = choice_prior.means(interactions, *embedding)
+            expected = choice_prior.means(choices, *embedding)
             users = _widened(users, user_rows, expected, user_prior)
         if rated.movies < interactions.movies:
             expected = np.array([attribute_prior.mean(entry) for entry in entries])

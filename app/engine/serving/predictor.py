@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from app.engine.data.activity import ABSENCE_SECONDS, latest_first
 from app.engine.data.row_table import look_up, look_up_one
 from app.engine.rating import drift
 from app.engine.rating.drift import Lately, Moment
-from app.engine.rating.factors import deviation, deviations_of_pairs, deviations_of_rows
+from app.engine.rating.factors import deviations_of_pairs, deviations_of_rows
 from app.engine.rating.fold_in import FactorRow
 from app.engine.serving.profiles import OUTCOMES, SOURCES, Profiles
 from app.records import Feedback, Floats, Ints, Mask
@@ -39,13 +40,15 @@ class Predictor:
     def predict(self, user_key: int, movie_key: int, at: int, fallback: bool = False) -> Prediction:
         profiles = self.profiles
         factors = profiles.rating.factors
-        user, user_source = profiles.user(user_key, fallback)
+        user, user_source, latest = profiles.user(user_key, fallback)
+        assert user
         movie, movie_source = profiles.movie(movie_key, fallback)
-        moment, movie_drift = self.moment(user, user_key, at), 0.0
-        if moment.movie_weight:
+        moment, movie_drift = (factors.mean + user.bias, 1.0, 0.0), 0.0
+        if at - latest < ABSENCE_SECONDS:
+            moment = self.moment(user, profiles.feedback.of_user(user_key), at)
             movie_drift = self.movie_drifts.item(look_up_one(profiles.model.movie_table, movie_key))
-        own = deviation(user.vector, movie.bias, movie.vector)
-        rating = drift.rating_at(*moment, own, movie_drift, factors.low, factors.high)
+        pair = user.vector, movie.bias, movie.vector
+        rating = drift.rating_of_pair(*moment, *pair, movie_drift, factors.low, factors.high)
         std = math.sqrt(user.noise * movie.noise + user.variance + movie.variance)
         if user_source is not movie_source:
             movie_source = max(user_source, movie_source, key=SOURCES.index)
@@ -57,14 +60,16 @@ class Predictor:
         """`predict` for each pair, to the last digit. A cold pair fails no other."""
         profiles, factors = self.profiles, self.profiles.rating.factors
         user_keys, movie_keys = np.asarray(user_keys, np.int64), np.asarray(movie_keys, np.int64)
-        users, user_outcomes = profiles.users(user_keys, fallback)
+        user_rows, latest = profiles.trained_users(user_keys)
+        users, user_outcomes = profiles.users(user_keys, user_rows, fallback)
         movies, movie_outcomes = profiles.movies(movie_keys, fallback)
         moments, movie_drifts = np.zeros((len(user_keys), 3)), np.zeros(len(user_keys), np.float32)
         moments[:, 0], moments[:, 1] = users.biases.astype(float) + factors.mean, 1
-        if len(active := np.flatnonzero(self._is_active(user_keys, at))):
+        if len(active := np.flatnonzero(at - latest < ABSENCE_SECONDS)):
             keys, firsts, which = np.unique(user_keys[active], True, True)
             rows = (FactorRow.at(users, first) for first in active[firsts].tolist())
-            moments[active] = np.array([*map(self.moment, rows, keys, [at] * len(keys))])[which]
+            own_feedback = map(profiles.feedback.of_user, keys.tolist())
+            moments[active] = np.array([*map(self.moment, rows, own_feedback, repeat(at))])[which]
             movie_drifts = self.movie_drifts[look_up(profiles.model.movie_table, movie_keys)]
         own = deviations_of_pairs(users.vectors, movies.biases, movies.vectors)
         ratings = drift.ratings_at(moments, own, movie_drifts, factors.low, factors.high)
@@ -77,7 +82,8 @@ class Predictor:
     def takes_work(self, user_keys: Ints, movie_keys: Ints, at: int) -> Mask:
         """Which pairs may need a fold-in or a drift of their own. The rest are only looked up."""
         profiles = self.profiles
-        users = (profiles.trained_users(user_keys) < 0) | self._is_active(user_keys, at)
+        rows, latest = profiles.trained_users(user_keys)
+        users = (rows < 0) | (at - latest < ABSENCE_SECONDS)
         users[1:] &= user_keys[1:] != user_keys[:-1]  # a run of one user's pairs shares the work
         movies = profiles.trained_movies(movie_keys) < 0
         costly: Mask = users & (user_keys >= 0) | movies & (movie_keys >= 0)
@@ -96,15 +102,12 @@ class Predictor:
         drifts = self.movie_drifts.take(rows, mode="clip") if moment.movie_weight else unused
         return drift.ratings_at(np.array([moment]), deviations, drifts, factors.low, factors.high)
 
-    def moment(self, user: FactorRow, whose: int | Feedback, at: int) -> Moment:
-        """For a stored user, by their key, or for a visitor with this feedback."""
-        rating, feedback = self.profiles.rating, self.profiles.feedback
-        offset = rating.factors.mean + user.bias
-        if not isinstance(whose, Feedback):
-            if at - feedback.latest_time(whose) >= ABSENCE_SECONDS:
-                return Moment(offset)
-            whose = feedback.of_user(whose)
-        lately = self.lately(user, whose, at)
+    def moment(self, user: FactorRow, feedback: Feedback | None, at: int) -> Moment:
+        """For a user with this feedback. None will do where all of it is long ago."""
+        rating = self.profiles.rating
+        offset, lately = rating.factors.mean + user.bias, None
+        if feedback is not None:
+            lately = self.lately(user, feedback, at)
         return rating.drift.moment(offset, lately) if lately else Moment(offset)
 
     def lately(self, user: FactorRow, feedback: Feedback, at: int) -> Lately | None:
@@ -127,6 +130,3 @@ class Predictor:
         users = feedback.user_table, factors.users.biases
         movies = profiles.model.movie_table, factors.movies.biases
         return drift.movie_drifts(feedback.recent.window, factors.mean, *users, *movies)
-
-    def _is_active(self, user_keys: Ints, at: int) -> Mask:
-        return at - self.profiles.feedback.latest_times(user_keys) < ABSENCE_SECONDS

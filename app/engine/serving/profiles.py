@@ -1,7 +1,7 @@
 """The one place where a user or a movie becomes a row of factors, or a cold start."""
 
 from collections.abc import Callable
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -21,6 +21,12 @@ from app.records import Ints
 SOURCES = MODEL, FOLD_IN, POPULAR, CONTENT = "model", "fold_in", "popular", "content"
 OUTCOMES = (*SOURCES, UnknownMovie.code, UnknownUser.code)
 _MOST_REMEMBERED = 30_000  # folded-in users, at about 600 bytes each
+
+
+class User(NamedTuple):
+    factors: FactorRow | None  # None in a model with no ratings
+    source: str
+    latest: int  # none of their feedback is later than this
 
 
 class Profiles:
@@ -51,12 +57,23 @@ class Profiles:
             raise NoRatings("the model has learnt from events alone")
         return self.model.rating
 
-    def user_source(self, key: int, fallback: bool) -> tuple[str, int, int]:
-        """A user's source, their row in the model or -1, and the checksum of their changes."""
-        row, count, checksum = self.feedback.user_state(key)
+    def user(self, key: int, fallback: bool) -> User:
+        row, count, checksum, latest = self.feedback.user_state(key)
         if not (count or fallback):
             raise UnknownUser("this user has no feedback")
-        return POPULAR if not count else FOLD_IN if checksum else MODEL, row, checksum
+        source, rating = POPULAR if not count else FOLD_IN if checksum else MODEL, self.model.rating
+        if rating is None:
+            return User(None, source, latest)
+        if source is MODEL:
+            return User(FactorRow.at(rating.factors.users, row), source, latest)
+        if source is POPULAR:
+            return User(rating.user_prior.typical, source, latest)
+        if (factors := self._folded.get(checksum)) is None:
+            if len(self._folded) >= _MOST_REMEMBERED:
+                self._folded.clear()
+            factors = fold_in_user(self.model, row, self.feedback.of_user(key))
+            self._folded[checksum] = factors
+        return User(factors, source, latest)
 
     def movie_source(self, key: int, fallback: bool) -> str:
         if self.feedback.movie_count(key):
@@ -65,27 +82,13 @@ class Profiles:
             raise UnknownMovie("this movie has no feedback")
         return CONTENT if self.catalogue.get(key) else POPULAR
 
-    def user(self, key: int, fallback: bool) -> tuple[FactorRow, str]:
-        """A user's factors and their source."""
-        source, row, checksum = self.user_source(key, fallback)
-        if source is MODEL:
-            return FactorRow.at(self.rating.factors.users, row), source
-        if source is POPULAR:
-            return self.rating.user_prior.typical, source
-        if (factors := self._folded.get(checksum)) is None:
-            if len(self._folded) >= _MOST_REMEMBERED:
-                self._folded.clear()
-            factors = fold_in_user(self.model, row, self.feedback.of_user(key))
-            self._folded[checksum] = factors
-        return factors, source
-
     def movie(self, key: int, fallback: bool) -> tuple[FactorRow, str]:
         """A movie's factors and their source."""
-        source, rating, new_items = self.movie_source(key, fallback), self.rating, self.new_items
+        rating, new_items = self.rating, self.new_items
         row = look_up_one(new_items.all_rows, key)
-        if source is MODEL:
-            return FactorRow.at(rating.factors.movies, row), source
-        if source is not FOLD_IN:
+        if 0 <= row < len(rating.factors.movies.biases) and self.feedback.movie_count(key):
+            return FactorRow.at(rating.factors.movies, row), MODEL
+        if (source := self.movie_source(key, fallback)) is not FOLD_IN:
             mean, prior = rating.attribute_prior.mean(self.catalogue.get(key)), rating.movie_prior
             return FactorRow.of(mean, prior.noise, prior.variance(0)), source
         if row >= 0 and key not in new_items.waiting:
@@ -94,20 +97,19 @@ class Profiles:
         assert factors
         return factors, source
 
-    def users(self, keys: Ints, fallback: bool) -> tuple[FactorTable, Ints]:
-        """`user` for each key, with its place in `OUTCOMES`."""
-        table, rows = self.rating.factors.users, self.trained_users(keys)
-        return _gather(table, rows, keys, lambda key: self.user(key, fallback))
+    def users(self, keys: Ints, rows: Ints, fallback: bool) -> tuple[FactorTable, Ints]:
+        """The factors for each key, and its place in `OUTCOMES`. `rows` are `trained_users`."""
+        return _gather(self.rating.factors.users, rows, keys, lambda k: self.user(k, fallback)[:2])
 
     def movies(self, keys: Ints, fallback: bool) -> tuple[FactorTable, Ints]:
-        """`movie` for each key, likewise."""
+        """Likewise."""
         table, rows = self.rating.factors.movies, self.trained_movies(keys)
         return _gather(table, rows, keys, lambda key: self.movie(key, fallback))
 
-    def trained_users(self, keys: Ints) -> Ints:
-        """The model's row for each user who is just as it knew them, and -1 for any other."""
-        rows, _, checksums = self.feedback.user_states(keys)
-        return np.where(checksums == 0, rows, -1)
+    def trained_users(self, keys: Ints) -> tuple[Ints, Ints]:
+        """The model's row for each user who is as it knew them, or -1; and their latest times."""
+        rows, _, checksums, latest = self.feedback.user_states(keys)
+        return np.where(checksums == 0, rows, -1), latest
 
     def trained_movies(self, keys: Ints) -> Ints:
         has_feedback = look_up(self.feedback.movie_counts(), keys) > 0
@@ -115,7 +117,7 @@ class Profiles:
 
 
 def _gather(
-    table: FactorTable, rows: Ints, keys: Ints, resolve: Callable[[int], tuple[FactorRow, str]]
+    table: FactorTable, rows: Ints, keys: Ints, resolve: Callable[[int], tuple[Any, str]]
 ) -> tuple[FactorTable, Ints]:
     """Copy the trained rows in bulk, and resolve each distinct key that has none."""
     found, outcomes = table.take(rows), np.full(len(rows), OUTCOMES.index(MODEL))

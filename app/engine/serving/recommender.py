@@ -8,10 +8,11 @@ from typing import Self
 
 import numpy as np
 
+from app.engine.data.activity import ABSENCE_SECONDS
 from app.engine.data.catalogue import Catalogue
 from app.engine.data.current_feedback import CurrentFeedback
 from app.engine.data.delta import feedback_of, layer_of
-from app.engine.data.interactions import WHOLE_LIKE
+from app.engine.data.interactions import WHOLE_LIKE, collapse
 from app.engine.data.row_table import look_up, look_up_one
 from app.engine.model import Model
 from app.engine.ranking.history import History
@@ -21,7 +22,7 @@ from app.engine.serving.mmr import POOL, diversified
 from app.engine.serving.new_items import fold_in_movie
 from app.engine.serving.new_users import fold_in_user
 from app.engine.serving.predictor import Predictor
-from app.engine.serving.profiles import CONTENT, FOLD_IN, POPULAR, Profiles
+from app.engine.serving.profiles import CONTENT, FOLD_IN, POPULAR, Profiles, User
 from app.engine.serving.query import (
     ALIKE,
     HISTORY,
@@ -66,10 +67,10 @@ class Recommender:
         return len(self.profiles.new_items.waiting) > 0
 
     def recommend(self, user_key: int, query: ListQuery) -> Listing:
-        source = self.profiles.user_source(user_key, query.fallback)[0]
-        if source is POPULAR:
+        user = self.profiles.user(user_key, query.fallback)
+        if user.source is POPULAR:
             return self.liked_now(query)
-        return Listing(source, self._personal(self.viewer(user_key, query.at), query))
+        return Listing(user.source, self._personal(self._viewer(user_key, user, query.at), query))
 
     def recommend_for(self, given: Feedback, query: ListQuery) -> Listing:
         """For a visitor, as for a new user with this feedback. Movie keys of -1 are passed over."""
@@ -77,13 +78,11 @@ class Recommender:
         feedback = feedback_of(own)
         if not look_up(self.feedback.movie_counts(), feedback.movie_keys).any():
             if query.fallback:
-                return self.liked_now(
-                    query._replace(exclude=[*query.exclude, *feedback.movie_keys])
-                )
+                return self.liked_now(query)
             raise UnknownMovie("none of these movies has feedback")
         user = fold_in_user(self.model, -1, feedback) if self.model.rating else None
         moment = self.predictor.moment(user, feedback, query.at) if user else None
-        viewer = Viewer(self.scorer.history(own, query.at), user, moment)
+        viewer = Viewer(self.scorer.history(feedback_of(collapse(own)), query.at), user, moment)
         return Listing(FOLD_IN, self._personal(viewer, query))
 
     def liked_now(self, query: ListQuery) -> Listing:
@@ -132,12 +131,17 @@ class Recommender:
             yield TopLists(np.repeat(keys, sizes), ranks, *columns)
 
     def viewer(self, user_key: int, at: int) -> Viewer:
-        user = self.profiles.user(user_key, False)[0] if self.model.rating else None
-        moment = self.predictor.moment(user, user_key, at) if user else None
-        return Viewer(self.viewer_history(user_key, at), user, moment)
+        return self._viewer(user_key, self.profiles.user(user_key, False), at)
 
     def viewer_history(self, user_key: int, at: int) -> History:
-        return self.scorer.history(self.feedback.layer_of_user(user_key), at)
+        return self.scorer.history(self.feedback.interactions_of_user(user_key), at)
+
+    def _viewer(self, key: int, user: User, at: int) -> Viewer:
+        moment = None
+        if user.factors:
+            lately = self.feedback.of_user(key) if at - user.latest < ABSENCE_SECONDS else None
+            moment = self.predictor.moment(user.factors, lately, at)
+        return Viewer(self.viewer_history(key, at), user.factors, moment)
 
     def _personal(self, viewer: Viewer, query: ListQuery) -> list[Item]:
         if query.sort == "rating":

@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.engine.data.delta import Layer, feedback_of, no_layers
-from app.engine.data.interactions import collapse
 from app.engine.jit import kernel
 from app.engine.ranking.blend import log_odds
 from app.engine.ranking.history import History
@@ -20,7 +18,7 @@ from app.engine.serving.predictor import Predictor
 from app.engine.serving.query import ListQuery, Scored
 from app.engine.top_k import top_k
 from app.errors import NoRatings
-from app.records import Floats, Ints, Mask
+from app.records import Feedback, Floats, Ints, Mask
 
 _NEVER = np.float32(-np.inf)
 
@@ -54,8 +52,8 @@ class Scorer:
         embeddings = self._ranker.embedding, new.embeddings
         return Movies(new.all_keys, new.all_rows, *embeddings, profiles.catalogue, counts)
 
-    def history(self, feedback: Layer, at: int) -> History:
-        profiles, interactions = self._profiles, feedback_of(collapse(feedback))
+    def history(self, interactions: Feedback, at: int) -> History:
+        profiles = self._profiles
         table, bulk = profiles.new_items.all_rows, profiles.feedback.rating_range
         return self._ranker.horizons.history(interactions, table, bulk, at)
 
@@ -97,7 +95,7 @@ class Scorer:
         user = rating.user_prior.typical if rating else None
         moment = Moment(rating.factors.mean + user.bias) if rating and user else None
         if query.sort == "rating":
-            return self.by_rating(Viewer(self.history(no_layers()[0], 0), user, moment), query)
+            return self.by_rating(Viewer(self.history(Feedback.empty(), 0), user, moment), query)
         scores = self._filtered(np.where(self.listable, scores, _NEVER), query).astype(np.float32)
         rows = top_k(scores, query.depth)
         if len(rows):  # with any that tie, since the ratings decide among those

@@ -38,7 +38,8 @@ def interactions_of(rows):
         by_pair[row[:2]].append(row)
     for pair, own in by_pair.items():
         kind = max((row[4] for row in own), key=TELLING.index)
-        yield *pair, sum(row[2] for row in own if row[4] == kind), max(r[3] for r in own), kind
+        own = [row for row in own if row[4] == kind]
+        yield *pair, sum(row[2] for row in own), max(row[3] for row in own), kind
 
 
 def check(feedback, current, users, movies):
@@ -112,7 +113,7 @@ def test_a_change_that_is_undone_leaves_the_user_unchanged():
     feedback = CurrentFeedback(FeedbackMatrix.of(ratings_of((0, 0, 3), (0, 1, 4))))
     swapped = feedback.with_changes(ratings_of((0, 0, 4), (0, 1, 3)))
     assert swapped.user_state(0)[2] != 0
-    assert swapped.with_changes(ratings_of((0, 0, 3), (0, 1, 4))).user_state(0) == (0, 2, 0)
+    assert swapped.with_changes(ratings_of((0, 0, 3), (0, 1, 4))).user_state(0)[:3] == (0, 2, 0)
 
 
 @pytest.mark.parametrize(("low", "high", "liked"), [(0.5, 5, 4), (0, 10, 8), (-10, 10, 6)])

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from app.engine.data.activity import ABSENCE_SECONDS
+from app.engine.ranking.history import Horizon
 from app.engine.ranking.signals.registry import SIGNALS
 from app.engine.serving.query import ListQuery
 from app.records import Feedback, Kind
@@ -122,3 +123,17 @@ def test_events_alone_give_lists_of_the_users_taste_with_no_rating():
     assert {key % TASTES for key in keys_of(listing)} == {2}
     assert all(np.isnan(item.rating) for item in listing.items)
     assert {cause.kind for item in listing.items for cause in item.because} == {Kind.PLAY}
+
+
+@pytest.mark.parametrize("kind", [Kind.DISMISS, Kind.RATING])
+def test_other_peoples_dislikes_do_not_promote_a_movie(kind):
+    movie = keys_of(trained().recommend(0, EVERYTHING))[20]
+    disliked = after(trained(), *((NEW_USER + user, movie, 1, NOW, kind) for user in range(100)))
+    assert rank_of(movie, disliked, 0) >= 18
+
+
+def test_a_flood_of_dismissals_leaves_a_taste_in_place():
+    likes = [(NEW_USER, movie, 5) for movie in (1, 5, 9)]
+    flood = [(NEW_USER, 200 + at, 1, NOW + 1, Kind.DISMISS) for at in range(2_000)]
+    history = after(trained(), *likes, *flood).viewer_history(NEW_USER, NOW)
+    assert set(history.rows[history.weights[Horizon.EVER] > 0]) == {1, 5, 9}

@@ -3,8 +3,21 @@ import pytest
 
 from app.engine.serving.recommender import Recommender
 from app.errors import UnknownMovie, UnknownUser
-from app.records import Movie
-from tests.engine.cinema import DELETE, LATER, NEW_MOVIE, NEW_USER, UNRATED_MOVIE, after, trained
+from app.records import Feedback, Kind, Movie
+from tests.engine.cinema import (
+    DELETE,
+    LATER,
+    NEW_MOVIE,
+    NEW_USER,
+    NOW,
+    UNRATED_MOVIE,
+    after,
+    catalogue_of,
+    planted,
+    ratings_of,
+    recommender_of,
+    trained,
+)
 
 
 def test_trained_pairs_get_the_trainers_own_prediction():
@@ -107,3 +120,14 @@ def test_a_new_movie_follows_its_catalogue_entry():
         1, NEW_MOVIE, LATER
     )
     assert updated.rating > before.predictor.predict(1, NEW_MOVIE, LATER).rating
+
+
+@pytest.mark.parametrize("retrained", [False, True])
+def test_plays_are_evidence_of_a_taste_and_dismissals_are_not(retrained):
+    kinds = {NEW_USER: Kind.PLAY, NEW_USER + 1: Kind.DISMISS}
+    rows = [(user, movie, 1, NOW, kinds[user]) for user in kinds for movie in range(1, 60, 4)]
+    recommender = after(trained(), *rows)
+    if retrained:
+        recommender = recommender_of(Feedback.join([planted(), ratings_of(*rows)]), catalogue_of())
+    fan, other = (recommender.predictor.predict(user, 61, LATER).rating for user in kinds)
+    assert fan > other + 0.5

@@ -42,7 +42,9 @@ class LowRank(Signal):
     def suggest(self, history: History, movies: Movies, totals: Floats) -> None:
         """New movies are in no item-to-item matrix, so nothing else would suggest them."""
         if count := len(movies.new_embeddings):
-            taste = user_embedding(*movies.embedding.arrays, history.rows, history.weights[2])
+            taste = user_embedding(
+                *movies.embedding.arrays, history.rows, history.weights[Horizon.RECENT]
+            )
             totals[-count:] += movies.new_embeddings @ taste * np.float32(self.unit)
 
     def links(self, rows: Ints, candidates: Candidates) -> Floats:

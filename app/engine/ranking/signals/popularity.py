@@ -7,6 +7,7 @@ import numpy as np
 
 from app.engine.ranking.history import History
 from app.engine.ranking.signals.base import Candidates, Column, Signal, Training
+from app.engine.ranking.trends import ATTENTION, SEASON
 from app.records import Floats, Ints
 
 
@@ -24,8 +25,8 @@ class Trending(Signal):
 
     def fill(self, history: History, candidates: Candidates, out: Floats) -> None:
         table = candidates.movies.counts.table
-        table[:3].take(candidates.rows, 1, out[:3], "clip")
-        table[5].take(candidates.rows, 0, out[3], "clip")
+        table[:SEASON].take(candidates.rows, 1, out[:3], "clip")
+        table[ATTENTION].take(candidates.rows, 0, out[3], "clip")
 
 
 @dataclass(frozen=True)
@@ -53,5 +54,5 @@ class Popularity(Signal):
         return cls(np.append(counts, 0).astype(np.float32))
 
     def fill(self, history: History, candidates: Candidates, out: Floats) -> None:
-        candidates.movies.counts.table[3:5].take(candidates.rows, 1, out[:2], "clip")
+        candidates.movies.counts.table[SEASON:ATTENTION].take(candidates.rows, 1, out[:2], "clip")
         self.trained_counts.take(candidates.rows, 0, out[2], "clip")

@@ -28,7 +28,7 @@ class Repeat(Signal):
         _fill(history.positions, history.rows, *columns, candidates.places, out)
 
     def suggest(self, history: History, movies: Movies, totals: Floats) -> None:
-        _suggest(history.rows, history.weights, totals)
+        _suggest(history.rows, history.weights[Horizon.EVER], totals)
 
 
 @kernel
@@ -58,4 +58,4 @@ def _fill(
 def _suggest(rows: Ints, weights: Floats, totals: Floats) -> None:
     for i in range(len(rows)):
         if rows[i] >= 0:
-            totals[rows[i]] += weights[3, i]
+            totals[rows[i]] += weights[i]
