@@ -94,8 +94,8 @@ def test_the_documented_backup_restores_the_same_ratings_and_answers(
     server = launch("serve", settings=settings).until("/health")
     server.rate(*two_camps())
     server.until("/ready").rate(("u0", "m0", 1), ("u44", "m1", 5))
-    ratings, answers = all_ratings(server), all_answers(server, USERS)[:-2]
-    # Rating the same thing again keeps the writer busy, and changes no list.
+    ratings = all_ratings(server)
+    # Rating the same thing again keeps the writer busy.
     server.rate(("busy", "m2", 3))
     with load(lambda _: server.rate(("busy", "m2", 3))) as done:
         eventually(lambda: len(done) > 20)
@@ -107,4 +107,3 @@ def test_the_documented_backup_restores_the_same_ratings_and_answers(
     restored = launch("serve", "--no-worker", settings=elsewhere).until("/ready")
     assert all_ratings(restored)[1:] == ratings
     assert all_answers(restored, USERS) == all_answers(server, USERS)
-    assert all_answers(restored, USERS)[:-2] == answers

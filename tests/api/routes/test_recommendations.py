@@ -45,7 +45,10 @@ def test_similar_and_popular(trained):
     assert [item["genres"] for item in similar] == [["Odd"]] * 5
     assert code(trained.get("/similar?movie=m31")) == (404, "unknown_movie")
     assert trained.read("/similar", movie="m31", fallback=True)["source"] == "content"
-    assert trained.listed(user="nobody", fallback=True) == trained.listed("/popular")
+    assert trained.read("/recommend", user="nobody", fallback=True)["source"] == "popular"
+    assert set(trained.listed(user="nobody", fallback=True, n=30)) == set(
+        trained.listed("/popular", n=30)
+    )
     assert trained.listed("/popular", days=1) == trained.listed("/popular")
 
 

@@ -12,6 +12,7 @@ from tests.engine.cinema import (
     MOVIES,
     NEW_USER,
     NOW,
+    START,
     TASTES,
     after,
     catalogue_of,
@@ -73,13 +74,19 @@ def test_a_trend_counts_at_once_for_users_and_for_strangers():
 
 
 def test_the_last_action_counts_at_once_and_no_longer_after_an_absence():
-    sequel = [(user, 117 + step, 5, NOW + step) for user in range(1, 30) for step in (0, 1)]
+    sequel = [(user, 117 - step, 5, START + step) for user in range(1, 30) for step in (0, 1)]
     ratings = planted(movies=116)
     recommender = recommender_of(Feedback.join([ratings_of(*sequel), ratings]), catalogue_of())
     watched = after(recommender, (40, 117, 1, NOW + 9, Kind.PLAY))
     returning = EVERYTHING._replace(at=NOW + 9 + ABSENCE_SECONDS)
-    assert rank_of(118, watched, 40) < rank_of(118, watched, 40, returning) - 5
-    assert scores_of(watched, 40)[118] > 3 * scores_of(recommender, 40)[118]
+
+    def share_of_the_sequel(recommender, query):
+        scores = scores_of(recommender, 40, query)
+        return scores[116] / sum(scores.values())
+
+    at_once = share_of_the_sequel(watched, EVERYTHING)
+    assert at_once > 10 * share_of_the_sequel(recommender, EVERYTHING)
+    assert at_once > 5 * share_of_the_sequel(watched, returning)
     assert {key % TASTES for key in keys_of(watched.recommend(40, returning))[:3]} == {0}
 
 

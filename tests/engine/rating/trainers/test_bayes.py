@@ -207,7 +207,7 @@ def test_dense_ratings_earn_a_larger_model():
     dense = Size.of(900_000, 6_040, 3_700, None, None)
     assert sparse.factors <= 8
     assert dense.factors >= 32
-    assert dense.history >= 64
+    assert dense.spectral_features >= 64
     assert dense.sweeps > sparse.sweeps
 
 

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 
-from app.engine.data.matrix import RatingMatrix
+from app.engine.data.matrix import FeedbackMatrix, RatingMatrix
 from app.engine.rating.baselines import Biases
 from app.engine.rating.trainers.registry import fit
 from app.engine.rating.trainers.settings import TrainSettings
@@ -120,9 +120,10 @@ def test_movies_below_the_cutoff_keep_a_bias_and_no_vector(trainer):
 @every_trainer
 def test_the_served_std_holds_about_nine_ratings_in_ten(trainer):
     matrix, held = data()
-    model, _ = train(matrix, catalogue_of(matrix), TrainSettings(trainer=trainer), lambda *_: None)
+    feedback, settings = FeedbackMatrix.of(matrix.ratings()), TrainSettings(trainer=trainer)
+    factors = train(feedback, catalogue_of(matrix), settings, lambda *_: None)[0].rating.factors
     rows = held.user_rows, held.movie_rows
-    within = abs(model.factors.predict(*rows) - held.values) <= 1.645 * model.factors.std(*rows)
+    within = abs(factors.predict(*rows) - held.values) <= 1.645 * factors.std(*rows)
     assert 0.85 < within.mean() < 0.96
 
 

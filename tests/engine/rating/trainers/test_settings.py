@@ -56,5 +56,5 @@ def test_given_epochs_are_all_run_unless_early_stopping_is_asked_for():
 
 
 def test_every_setting_is_documented():
-    page = (Path(__file__).parents[3] / "docs" / "training.md").read_text()
+    page = (Path(__file__).parents[4] / "docs" / "training.md").read_text()
     assert set(TrainSettings.model_fields) <= set(re.findall(r"^\| `(\w+)`", page, re.MULTILINE))
