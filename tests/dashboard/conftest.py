@@ -57,7 +57,10 @@ def complaints():
 
 @pytest.fixture
 def page(browser, complaints):
-    """Fails the test on a console error, or a request to anywhere but the page's own server."""
+    """Fails the test on a console error, or a request to anywhere but the page's own server.
+
+    A test names it after its dashboard, so that the page stops polling before the server stops.
+    """
     with browser.new_context() as context:
         page = context.new_page()
 

@@ -61,7 +61,7 @@ def test_first_run_ends_on_the_overview_behind_a_proxy_to_two_services(page, tmp
         expect(page.locator("#operations-Predictions_and_lists-predict")).to_be_visible()
 
 
-def test_a_refused_file_is_settled_on_the_page(page, empty):
+def test_a_refused_file_is_settled_on_the_page(empty, page):
     page.goto(empty.url)
     form = page.locator("#ratings")
     choose(page, "ratings", "a1,a2,a3,a4\nada,m1,4,01/02/2024\nbob,m1,good,03/02/2024\n")
@@ -81,7 +81,7 @@ def test_a_refused_file_is_settled_on_the_page(page, empty):
     assert empty.read("/ratings")["items"] == [stored]
 
 
-def test_stars_change_the_list_by_keyboard_and_store_nothing(page, filled):
+def test_stars_change_the_list_by_keyboard_and_store_nothing(filled, page):
     before = filled.read("/stats")
     page.goto(f"{filled.url}/ui/try")
     first = page.locator("#list li").first
@@ -109,7 +109,7 @@ def test_stars_change_the_list_by_keyboard_and_store_nothing(page, filled):
     assert filled.read("/stats")["ratings"] == before["ratings"]
 
 
-def test_an_events_file_is_settled_on_the_page_and_trained_on(page, empty):
+def test_an_events_file_is_settled_on_the_page_and_trained_on(empty, page):
     page.goto(empty.url)
     form = page.locator("#events")
     choose(page, "events", "user,movie,type\nada,m1,click\nada,m2,zap\nbob,m2,zap\n")
@@ -123,7 +123,7 @@ def test_an_events_file_is_settled_on_the_page_and_trained_on(page, empty):
     expect(page.locator(".tiles")).to_contain_text("Events3")
 
 
-def test_choices_change_the_list_where_there_are_no_stars(page, shop):
+def test_choices_change_the_list_where_there_are_no_stars(shop, page):
     before = shop.read("/stats")["events"]
     page.goto(f"{shop.url}/ui/try?q=odd 29")
     button(page, "I’d choose this").click()
@@ -137,7 +137,7 @@ def test_choices_change_the_list_where_there_are_no_stars(page, shop):
     assert shop.read("/stats")["events"] == before
 
 
-def test_a_retrain_shows_its_progress_and_can_be_cancelled(page, filled):
+def test_a_retrain_shows_its_progress_and_can_be_cancelled(filled, page):
     page.goto(f"{filled.url}/ui/models")
     page.get_by_text("Settings").first.click()
     page.get_by_label("Epochs").fill("10000")
@@ -157,7 +157,7 @@ def test_a_retrain_shows_its_progress_and_can_be_cancelled(page, filled):
     assert filled.read("/stats")["model"] == 1
 
 
-def test_a_retrain_is_served_and_can_be_rolled_back(page, filled):
+def test_a_retrain_is_served_and_can_be_rolled_back(filled, page):
     page.goto(f"{filled.url}/ui/models")
     button(page, "Retrain").click()
     expect(page.get_by_text("Waiting for a worker")).to_be_visible()
@@ -171,7 +171,7 @@ def test_a_retrain_is_served_and_can_be_rolled_back(page, filled):
     assert filled.read("/predict", user="u0", movie="m0")["model"] == 1
 
 
-def test_signing_in_and_out(page, locked, complaints):
+def test_signing_in_and_out(locked, page, complaints):
     page.goto(f"{locked.url}/ui/user?id=ada")
     sign_in(page, APP_KEY)
     expect(page.get_by_role("alert")).to_have_text("That is not the admin key.")
@@ -184,7 +184,7 @@ def test_signing_in_and_out(page, locked, complaints):
     assert page.context.cookies() == []
 
 
-def test_a_form_on_a_sibling_port_is_refused(page, locked, complaints):
+def test_a_form_on_a_sibling_port_is_refused(locked, page, complaints):
     locked.rate(("ada", "m1", 4))
     form = f'<form method="post" action="{locked.url}/ui/retrain"><button>Go</button></form>'
 
@@ -206,7 +206,7 @@ def test_a_form_on_a_sibling_port_is_refused(page, locked, complaints):
 
 
 @pytest.mark.parametrize("stars", [True, False])
-def test_no_page_is_wider_than_a_phone(page, empty, stars):
+def test_no_page_is_wider_than_a_phone(empty, page, stars):
     long_id = "w" * 128
     answer = 5 if stars else "like"
     empty.fill(*((long_id, movie, answer) for movie in (long_id, "m0")), stars=stars)
@@ -224,7 +224,7 @@ def test_no_page_is_wider_than_a_phone(page, empty, stars):
         assert page.evaluate("document.documentElement.scrollWidth") == 320, path
 
 
-def test_the_predict_example_runs_from_the_docs_page(page, locked):
+def test_the_predict_example_runs_from_the_docs_page(locked, page):
     locked.fill((USER, "m0", 5), ("u0", MOVIE, 4))
     page.goto(f"{locked.url}/docs")
     button(page, "Authorize").click()
