@@ -29,6 +29,9 @@ REPLAYED_FRACTION = 0.1
 MOST_HELD_OUT = 500_000
 # A random twentieth of the ratings measures the errors, or up to a tenth to have this many.
 _ENOUGH_RATINGS = 2_000
+# The check's replay keeps only one core busy, so the final signals are fitted meanwhile. In a
+# larger store the replay is a small part of the work, and two models would set the peak of memory.
+_MOST_TO_OVERLAP = 2_000_000
 
 
 class Check(NamedTuple):
@@ -51,16 +54,13 @@ def _train(
     def fit_ranker() -> Ranker:
         return Ranker.fit(interactions_of(matrix), matrix.rating_matrix().values, settings.seed)
 
-    # The check's replay keeps only one core busy, so the final signals are fitted meanwhile.
+    def before_replay() -> None:
+        if len(matrix) <= _MOST_TO_OVERLAP:
+            rankers.append(other_core.submit(fit_ranker))
+
     rankers: list[Future[Ranker]] = []
     with ThreadPoolExecutor(1) as other_core:
-        checked = check(
-            matrix,
-            catalogue,
-            settings,
-            on_progress,
-            lambda: rankers.append(other_core.submit(fit_ranker)),
-        )
+        checked = check(matrix, catalogue, settings, on_progress, before_replay)
     if checked and settings.stops_early:
         settings = checked.report.settings  # with the count of epochs that was best
 

@@ -53,6 +53,7 @@ class Sequences:
             columns = users[some].astype(np.int32), interactions.movie_rows[at]
             parts.append((*columns, *midranks(moments[order]), damped.astype(np.float32)))
         entries = _Entries(*map(np.concatenate, zip(*parts, strict=True)))
+        del parts
         counts = np.bincount(entries.movies, minlength=interactions.movies)
         by_movie = entries.movies.argsort(kind="stable").astype(np.int32)
         return cls(entries, by_movie, np.append(0, counts.cumsum()))
