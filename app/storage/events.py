@@ -172,6 +172,13 @@ def among(
     return [*starmap(StoredEvent, transaction.execute(statement, transaction.listing(series)))]
 
 
+def at(transaction: Transaction, places: list[Place]) -> list[StoredEvent]:
+    """The test on the series alone is what lets both databases use the key."""
+    statement = _NAMED.where(transaction.dialect.among(_SERIES), tuple_(_SERIES, _TIME).in_(places))
+    series = transaction.listing([place.series for place in places])
+    return [*starmap(StoredEvent, transaction.execute(statement, series))]
+
+
 def _past(place: Place) -> ColumnElement[bool]:
     return tuple_(_SERIES, _TIME) > tuple(place)
 

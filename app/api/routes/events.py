@@ -1,6 +1,6 @@
 """Storing, reading and deleting events."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Body, Query, Request, Response
 from pydantic import BaseModel, Field
@@ -14,10 +14,10 @@ from app.api.problems import documented
 from app.api.strict_route import StrictRoute
 from app.errors import Overloaded, Unavailable
 from app.rules import EventType
-from app.services import events
+from app.services import events, sorted_pages
 from app.services.batch import Batch
 from app.services.events import EventPage, EventReceipt
-from app.services.schemas import MAX_LIST, EventCursor, NewEvent, TextId
+from app.services.schemas import MAX_LIST, Cursor, EventCursor, NewEvent, TextId
 
 router = APIRouter(tags=["Events"], route_class=StrictRoute, dependencies=[APPLICATION])
 fast_router = APIRouter(route_class=FastRoute)
@@ -34,8 +34,9 @@ class EventsQuery(BaseModel, extra="forbid"):
     user: TextId | None = Field(None, examples=[NEW_USER])
     movie: TextId | None = None
     type: EventType | None = None
+    sort: Literal["newest"] | None = Field(None, description="Needs a user or a movie.")
     limit: int = Field(100, ge=1, le=MAX_LIST)
-    cursor: EventCursor | None = Field(None, description="A page's `next`.")
+    cursor: EventCursor | Cursor | None = Field(None, description="A page's `next`.")
 
 
 class UsersEvents(BaseModel, extra="forbid"):
@@ -66,6 +67,8 @@ def list_events(
     if query.user is None:
         require(request.state.role, Role.ADMIN)
     filters = query.user, query.movie, query.type
+    if query.sort:
+        return sorted_pages.newest_events(runtime, *filters, query.limit, query.cursor)
     return events.list_events(runtime.store, runtime.replica, *filters, query.limit, query.cursor)
 
 

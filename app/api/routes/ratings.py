@@ -13,7 +13,7 @@ from app.api.posted import Posted
 from app.api.problems import documented
 from app.api.strict_route import StrictRoute
 from app.errors import Overloaded, Unavailable
-from app.services import ratings
+from app.services import ratings, sorted_pages
 from app.services.batch import Batch
 from app.services.ratings import RatingPage, Receipt
 from app.services.schemas import MAX_LIST, Cursor, NewRating, TextId
@@ -32,6 +32,7 @@ NewRatings = Annotated[
 class RatingsQuery(BaseModel, extra="forbid"):
     user: TextId | None = Field(None, examples=[USER])
     movie: TextId | None = None
+    sort: sorted_pages.RatingOrder | None = Field(None, description="Needs a user or a movie.")
     limit: int = Field(100, ge=1, le=MAX_LIST)
     cursor: Cursor | None = Field(None, description="A page's `next`.")
 
@@ -60,6 +61,9 @@ def list_ratings(
     """
     if query.user is None:
         require(request.state.role, Role.ADMIN)
+    if query.sort:
+        asked = query.user, query.movie, query.sort, query.limit, query.cursor
+        return sorted_pages.sorted_ratings(runtime, *asked)
     store, replica = runtime.store, runtime.replica
     return ratings.list_ratings(store, replica, query.user, query.movie, query.limit, query.cursor)
 
