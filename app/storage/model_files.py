@@ -17,6 +17,7 @@ from fsspec.implementations.local import LocalFileSystem
 from numpy.typing import NDArray
 
 from app.errors import DamagedModel, InvalidRequest, Unavailable, WrongModelStore
+from app.storage.shared_arrays import shared_arrays
 
 _DOWNLOAD_BYTES = 32 << 20  # in each request
 
@@ -62,14 +63,13 @@ class ModelFiles:
 
     @contextmanager
     def open(self, name: str, checksum: str) -> Iterator[Mapping[str, NDArray[Any]]]:
-        """The arrays of a file whose checksum holds. Each is read when it is asked for."""
+        """The arrays of a file whose checksum holds. Other processes share their memory."""
         with self._reaching(name), self._on_disk(name) as file:
             if _checksum(file) != checksum:
                 raise DamagedModel(f"The model file {name} does not match its checksum.")
             file.seek(0)
             try:
-                with np.load(file) as arrays:
-                    yield arrays
+                yield shared_arrays(file, checksum)
             except (BadZipFile, EOFError, LookupError, TypeError, ValueError) as error:
                 raise DamagedModel(f"The model file {name} cannot be read: {error!r}.") from error
 

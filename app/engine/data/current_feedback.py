@@ -16,7 +16,7 @@ from app.engine.data.row_table import look_up, padded, row_table
 from app.engine.jit import for_kernels, kernel
 from app.records import Feedback, Floats, Ints, Kind, Ratings
 
-_NEVER, _EVERY_MOVIE = -(1 << 40), (0, 1 << 31)
+_EVERY_MOVIE = 0, 1 << 31
 
 
 class CurrentFeedback:
@@ -29,7 +29,7 @@ class CurrentFeedback:
         rated, interactions = base.rating_matrix(), interactions_of(base)
         self.base, self._rows = base, user_rows.BaseRows.of(base)
         self.user_table = self._rows.user_table  # the base's row for each key
-        self._summaries = np.full((len(self.user_table), 3), (-1, 0, _NEVER))
+        self._summaries = np.zeros((len(self.user_table), 3), np.uint32)
         latest = np.maximum.reduceat(self._rows.times, base.starts[:-1])
         self._summaries[base.user_keys] = np.c_[np.arange(base.users), base.user_counts(), latest]
         self.users, self.movies = base.users, base.movies

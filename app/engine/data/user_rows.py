@@ -20,6 +20,8 @@ from app.engine.data.row_table import row_table
 from app.engine.jit import for_kernels, kernel
 from app.records import Floats, Ints
 
+_NEVER = -(1 << 40)
+
 
 class BaseRows(NamedTuple):
     """A `FeedbackMatrix` as kernels take it."""
@@ -74,9 +76,11 @@ def interactions_of_user(
 
 @kernel
 def user_state(summaries: Ints, layers: Layers, key: int) -> tuple[int, int, int, int]:
-    """`summaries` has, by key, each user's row, count and latest time in the base."""
+    """`summaries` has, by key, each user's row, count and latest time in the base, as uint32."""
     at = key if 0 <= key < len(summaries) else len(summaries) - 1
-    row, count, latest, checksum = summaries[at, 0], summaries[at, 1], summaries[at, 2], 0
+    row, count, latest, checksum = -1, 0, _NEVER, 0
+    if summaries[at, 1]:
+        row, count, latest = summaries[at, 0], summaries[at, 1], summaries[at, 2]
     for layer in layers:
         for change in part(layer, key):
             growth, mark, _ = difference(change)
