@@ -9,7 +9,9 @@ from app.engine.rating.trainers.gradient.descent import initial_weights
 from app.engine.rating.trainers.gradient.dsgd_blocks import Grid
 from app.engine.rating.trainers.registry import fit
 from app.engine.rating.trainers.settings import TrainSettings
-from tests.engine.tastes import planted
+from harness import datasets
+from tests.data import needs_shared_data
+from tests.engine.tastes import planted, rmse, split
 
 
 @pytest.fixture(scope="module")
@@ -61,3 +63,32 @@ def test_the_result_is_the_same_on_any_number_of_cores(large, monkeypatch):
             return fit(large, None, TrainSettings(trainer="sgd", epochs=2)).factors.users.vectors
 
     assert np.array_equal(vectors(1), vectors(4))
+
+
+@needs_shared_data
+@pytest.mark.parametrize("name", [datasets.MOVIELENS, datasets.TWEETINGS, datasets.LESSON])
+def test_twelve_adaptive_epochs_do_as_well_as_funks_step_at_its_best(name):
+    matrix, held = split(datasets.real(name))
+    plain = fit(matrix, held, TrainSettings(learning_rate=0.01, epochs=80))
+    adaptive = fit(matrix, None, TrainSettings(trainer="sgd", epochs=12))
+    assert rmse(adaptive.factors, held) < 1.002 * min(loss.validation for loss in plain.losses)
+
+
+def test_the_settings_as_used_give_adaptive_steps_again():
+    matrix, _ = split(planted())
+    first = fit(matrix, None, TrainSettings(trainer="sgd", epochs=3))
+    again = fit(matrix, None, first.settings)
+    assert first.settings.learning_rate is None
+    assert np.array_equal(first.factors.users.vectors, again.factors.users.vectors)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"factors": 512}, {"regularization": 0}, {"regularization": 100}, {"factors": 1}],
+)
+@pytest.mark.parametrize("wild", [5, 1e6])
+def test_adaptive_steps_do_not_diverge(settings, wild):
+    matrix, _ = split(planted())
+    matrix.values[0] = wild
+    losses = fit(matrix, None, TrainSettings(trainer="sgd", epochs=30, **settings)).losses
+    assert losses[-1].train < losses[0].train * 1.01

@@ -89,10 +89,9 @@ def descend(
         train_error = float(np.sqrt(run_epoch() / len(matrix)))
         error = _validation_error(weights(), validation, units) if validation else None
         if not train_error + (error or 0) / units.spread < DIVERGED * units.size:
-            raise TrainingFailed(
-                f"The fit diverged in epoch {epoch}. "
-                f"Try a learning rate below {settings.learning_rate:g}."
-            )
+            rate = settings.learning_rate
+            advice = f"a learning rate below {rate:g}" if rate else "more regularization"
+            raise TrainingFailed(f"The fit diverged in epoch {epoch}. Try {advice}.")
         losses.append(Epoch(train_error * units.spread, error))
         on_epoch(epoch, settings.epochs)
         if settings.patience and error is not None and (settings.biases or train_error < still_far):

@@ -59,25 +59,24 @@ def _dot(_: Any, left: Any, left_row: Any, right: Any, right_row: Any) -> Any:
 
 
 def _move_pair(
-    _: Any, left: Any, left_row: Any, a: Any, right: Any, right_row: Any, b: Any, step: Any
+    _: Any, left: Any, left_row: Any, right: Any, right_row: Any, a: Any, b: Any, c: Any, d: Any
 ) -> Any:
-    """`x, y = a × x + step × y, b × y + step × x`, for `left[left_row]` and `right[right_row]`"""
+    """`x, y = a × x + b × y, c × y + d × x`, for `left[left_row]` and `right[right_row]`"""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         lines, left_line = _row(context, builder, signature, arguments, 0)
-        _, right_line = _row(context, builder, signature, arguments, 3)
-        a, b, step = (_repeated(builder, arguments[i]) for i in (2, 5, 6))
+        _, right_line = _row(context, builder, signature, arguments, 2)
+        a, b, c, d = (_repeated(builder, value) for value in arguments[4:])
         with cgutils.for_range(builder, lines) as loop:
             to_x, to_y = left_line(loop.index), right_line(loop.index)
             x, y = builder.load(to_x), builder.load(to_y)
-            for keep, own, other, to in (a, x, y, to_x), (b, y, x, to_y):
+            for keep, own, step, other, to in (a, x, b, y, to_x), (c, y, d, x, to_y):
                 kept = builder.fmul(keep, own, flags=_FUSED)
                 moved = builder.fmul(step, other, flags=_FUSED)
                 builder.store(builder.fadd(moved, kept, flags=_FUSED), to)
         return context.get_dummy_value()
 
-    single = types.float32
-    return types.void(left, left_row, single, right, right_row, single, single), emit
+    return types.void(left, left_row, right, right_row, *[types.float32] * 4), emit
 
 
 def _prefetch(_: Any, vectors: Any, row: Any) -> Any:
