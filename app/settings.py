@@ -91,17 +91,6 @@ class Settings(BaseSettings):
         hint = f" The demo's are under --data-dir {demo}." if demo.is_dir() else ""
         return f"There are no {things} in {self.data_dir}.{hint}"
 
-    def environment(self) -> dict[str, str]:
-        """The variables from which another process gets these same settings."""
-        values = {
-            name: value.get_secret_value() if isinstance(value, SecretStr) else value
-            for name, value in self
-        }
-        return {
-            f"MATINEE_{name.upper()}": "" if value is None else str(value)
-            for name, value in values.items()
-        }
-
 
 def split_keys(keys: SecretStr | None) -> list[str]:
     return [key.strip() for key in keys.get_secret_value().split(",")] if keys else []

@@ -11,7 +11,7 @@ import pyarrow.csv
 
 from app.settings import Settings
 from harness import datasets
-from harness.servers import MATINEE, Server
+from harness.servers import MATINEE, Server, environment_of
 
 # Ratings, users and movies. The smallest set is real.
 SIZES = {
@@ -65,7 +65,7 @@ class Bench:
         self.settings = Settings(data_dir=folder / "data", database_url=database_url, api_key=KEY)
 
     def run(self, *arguments):
-        return cost_of(MATINEE, *arguments, environment=self.settings.environment())
+        return cost_of(MATINEE, *arguments, environment=environment_of(self.settings))
 
     @contextmanager
     def serving(self, *arguments, until="/ready"):

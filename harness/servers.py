@@ -14,6 +14,7 @@ import httpx
 import numpy as np
 import psutil
 import uvicorn
+from pydantic import SecretStr
 
 from app.api.application import create_app
 from app.services.store import Store
@@ -35,9 +36,21 @@ def eventually(condition, seconds=120):
         time.sleep(0.02)
 
 
+def environment_of(settings):
+    """The variables from which another process gets these same settings."""
+    values = {
+        name: value.get_secret_value() if isinstance(value, SecretStr) else value
+        for name, value in settings or ()
+    }
+    return {
+        f"MATINEE_{name.upper()}": "" if value is None else str(value)
+        for name, value in values.items()
+    }
+
+
 def matinee(*arguments, settings=None, **options):
     """Run a command to its end."""
-    environment = os.environ | (settings.environment() if settings else {})
+    environment = os.environ | environment_of(settings)
     command = [MATINEE, *map(str, arguments)]
     return subprocess.run(command, env=environment, capture_output=True, text=True, **options)
 
@@ -138,7 +151,7 @@ class Server(Client):
     def __init__(self, *arguments, folder, settings=None, environment=None):
         port = free_port()
         super().__init__(port, settings)
-        given = (settings.environment() if settings else {}) | (environment or {})
+        given = environment_of(settings) | (environment or {})
         self._log = Path(folder, f"output-{port}.log")
         with self._log.open("w") as log:
             self.process = subprocess.Popen(

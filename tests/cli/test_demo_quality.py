@@ -6,6 +6,7 @@ from app.cli.demo import demo_files
 from app.cli.main import matinee
 from app.services import training
 from app.services.store import Store
+from harness.servers import environment_of
 
 
 def test_a_default_retrain_of_the_demo_keeps_its_quality(settings):
@@ -16,7 +17,9 @@ def test_a_default_retrain_of_the_demo_keeps_its_quality(settings):
             ["import", "ratings", str(ratings)],
             ["train"],
         ):
-            CliRunner().invoke(matinee, command, env=settings.environment(), catch_exceptions=False)
+            CliRunner().invoke(
+                matinee, command, env=environment_of(settings), catch_exceptions=False
+            )
     with Store(settings) as store:
         model = training.get_model(store, 1)
     assert (model.ratings, model.rejection) == (100_016, None)

@@ -9,7 +9,7 @@ from pathlib import Path
 from app.records import KIND_OF_TYPE
 from app.settings import Settings
 from harness.load import all_answers, all_ratings, load
-from harness.servers import eventually, two_camps
+from harness.servers import environment_of, eventually, two_camps
 
 USERS = [f"u{number}" for number in range(0, 60, 4)]
 
@@ -72,6 +72,13 @@ def test_model_swaps_under_load_give_no_error_and_no_mixed_answer(launch, settin
     assert all(len(lists) == 1 for lists in by_model.values())
     assert len(set.union(*by_model.values())) == len(by_model) >= swaps
 
+    def mapped_models(process):
+        maps = Path(f"/proc/{process.pid}/maps").read_text()
+        return set(re.findall(r"(\d+) +/memfd:matinee-model", maps))
+
+    # Both hold the same copy of the last model, and nothing keeps an earlier one.
+    eventually(lambda: len(set.union(*map(mapped_models, server.children("API")))) == 1, 10)
+
     pattern = r'request_seconds_count{route="GET /recommend",status="200"} (\d+)'
     assert int(re.search(pattern, server.get("/metrics").text)[1]) >= len(answers) + 49
 
@@ -87,7 +94,7 @@ def test_the_documented_backup_restores_the_same_ratings_and_answers(
     def run(title, settings):
         script = re.search(rf"# {title}: {kind}\n(.*?)(\n\n|```)", page, re.DOTALL)[1]
         path = {"PATH": f"{postgres.binaries}:{os.environ['PATH']}"}
-        environment = os.environ | path | settings.environment()
+        environment = os.environ | path | environment_of(settings)
         subprocess.run(["bash", "-ec", script], cwd=tmp_path, env=environment, check=True)
 
     settings = settings.model_copy(update={"auto_retrain": False})

@@ -11,7 +11,7 @@ import psycopg
 import pytest
 
 from app.services.runtime import MAX_TRANSFERS
-from harness.servers import MATINEE, as_csv, eventually
+from harness.servers import MATINEE, as_csv, environment_of, eventually
 
 # Long ids make an export that is larger than the sockets' buffers.
 LARGE = as_csv(
@@ -67,7 +67,7 @@ def test_a_command_whose_output_is_not_read_ends_its_transaction(api, settings):
     api.post("/import/ratings", content=LARGE)
     with subprocess.Popen(
         [MATINEE, "export", "ratings", "-", "--format", "csv"],
-        env=os.environ | settings.environment(),
+        env=os.environ | environment_of(settings),
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
     ) as export:
