@@ -4,7 +4,7 @@ Users and movies go by three names. An *id* is the caller's text. A *key* is a s
 stands for an id and is never reused. A *row* is a position in one model's arrays.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, NamedTuple, Self, TypeAlias, get_args
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self, TypeAlias, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from app.rules import NO_TIMESTAMP, EventType
+from app.rules import NO_TIMESTAMP, AttributeValue, EventType
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
@@ -20,6 +20,10 @@ Mask: TypeAlias = NDArray[np.bool_]
 
 # Called with the name of a stage and the share that is done. It may raise, to cancel the work.
 OnProgress: TypeAlias = Callable[[str, float], None]
+
+# By name. Only in a change that is on its way in can a value be None, which removes the attribute.
+Attributes: TypeAlias = Mapping[str, AttributeValue | None]
+NO_ATTRIBUTES: Attributes = {}
 
 
 class Movie(NamedTuple):
@@ -31,6 +35,7 @@ class Movie(NamedTuple):
     genres: tuple[str, ...] = ()
     year: int | None = None
     hidden: bool = False
+    attributes: Attributes = NO_ATTRIBUTES
 
 
 @dataclass(frozen=True)

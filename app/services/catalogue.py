@@ -4,7 +4,7 @@ from typing_extensions import TypedDict
 
 from app.errors import UnknownMovie
 from app.files.titles import year_in_title
-from app.records import Movie
+from app.records import Attributes, Movie
 from app.services.replica.follower import Replica
 from app.services.replica.snapshot import Snapshot
 from app.services.schemas import MovieChange
@@ -19,6 +19,7 @@ class MovieEntry(TypedDict):
     genres: tuple[str, ...]
     year: int | None
     hidden: bool
+    attributes: Attributes
     ratings: int
     events: int
 
@@ -31,10 +32,9 @@ def put_movie(replica: Replica, movie_id: str, change: MovieChange) -> MovieEntr
     title, fields = change.get("title"), set(change)
     year = change.get("year", year_in_title(title) if title else None)
     genres, hidden = tuple(change.get("genres", ())), change.get("hidden", False)
+    given = Movie(0, movie_id, title, genres, year, hidden, change.get("attributes", {}))
     with replica.write() as transaction:
-        (movie,) = movies.put(
-            transaction, [Movie(0, movie_id, title, genres, year, hidden)], fields
-        )
+        (movie,) = movies.put(transaction, [given], fields)
     return _entry(replica.snapshot, movie)
 
 
@@ -57,6 +57,7 @@ def _entry(snapshot: Snapshot, movie: Movie) -> MovieEntry:
         "genres": movie.genres,
         "year": movie.year,
         "hidden": movie.hidden,
+        "attributes": movie.attributes,
         "ratings": ratings,
         "events": snapshot.feedback.movie_count(movie.key) - ratings,
     }

@@ -5,13 +5,15 @@ from datetime import UTC, datetime
 from typing import Annotated, Any, NotRequired
 
 from pydantic import (
+    AfterValidator,
     ConfigDict,
     Field,
     GetPydanticSchema,
     StringConstraints,
+    WithJsonSchema,
     with_config,
 )
-from pydantic_core import CoreSchema, core_schema
+from pydantic_core import CoreSchema, PydanticCustomError, core_schema
 from typing_extensions import TypedDict
 
 from app import rules
@@ -65,6 +67,12 @@ def _seconds_or_iso_8601(*_: object) -> CoreSchema:
     )
 
 
+def _checked_attributes(given: dict[str, Any]) -> dict[str, Any]:
+    if refusal := rules.attributes_refusal(given):
+        raise PydanticCustomError("attributes", "{refusal}", {"refusal": refusal})
+    return {name: tuple(one) if isinstance(one, list) else one for name, one in given.items()}
+
+
 TextId = Annotated[str, StringConstraints(**_ID_LIMITS)]
 Id = Annotated[str, GetPydanticSchema(_text_or_integer)]
 Fallback = Annotated[
@@ -89,6 +97,15 @@ Title = Annotated[
 Genre = Annotated[
     str,
     StringConstraints(min_length=1, max_length=rules.MAX_GENRE_LENGTH, pattern=rules.TEXT_PATTERN),
+]
+_VALUE_SCHEMA = {
+    "type": ["number", "boolean", "string", "array", "null"],
+    "items": {"type": "string"},
+}
+AttributeChanges = Annotated[
+    dict[str, Annotated[Any, WithJsonSchema(_VALUE_SCHEMA)]],
+    AfterValidator(_checked_attributes),
+    Field(description="Those that are not named keep their values, and null removes one."),
 ]
 
 
@@ -131,3 +148,4 @@ class MovieChange(TypedDict, total=False):
     genres: Annotated[list[Genre], Field(max_length=rules.MAX_GENRES)]
     year: Annotated[int, Field(strict=True, ge=0, le=9999)] | None
     hidden: Annotated[bool, Field(strict=True)]
+    attributes: AttributeChanges

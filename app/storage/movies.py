@@ -4,12 +4,13 @@ from collections.abc import Collection, Sequence
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
+import msgspec
 import orjson
 from sqlalchemy import Executable, bindparam, delete, select
 
-from app.errors import Conflict
-from app.records import Movie
-from app.rules import canonical_movie_id
+from app.errors import Conflict, InvalidRequest
+from app.records import NO_ATTRIBUTES, Attributes, Movie
+from app.rules import AttributeValue, attributes_refusal, canonical_movie_id
 from app.storage.database import Transaction
 from app.storage.dialects import Dialect
 from app.storage.schema import movies
@@ -17,6 +18,8 @@ from app.storage.schema import movies
 _ROWS_AT_ONCE = 1_000  # psycopg holds the GIL while it makes a whole result into rows
 _MOVIES = select(*(movies.c[name] for name in Movie._fields))
 _SINCE = _MOVIES.where(movies.c.version > bindparam("version"))
+_ATTRIBUTES = msgspec.json.Decoder(dict[str, AttributeValue])
+_LONGEST_LABEL = 40  # longer text is taken for prose
 
 
 class _Stored(NamedTuple):
@@ -38,6 +41,10 @@ class _Stored(NamedTuple):
         values = {field: getattr(given, field) for field in fields}
         if given.year is not None:  # as from a title, where the lack of one says nothing
             values["year"] = given.year
+        if "attributes" in fields:
+            values["attributes"] = merged = _merged(self.movie.attributes, given.attributes)
+            if refusal := attributes_refusal(merged):
+                raise InvalidRequest(f'Cannot change the movie "{given.id}": {refusal}.')
         movie = self.movie._replace(**values)
         if movie.title == self.movie.title or given.id == movie.id:
             return _Stored(movie, self.titled_as)
@@ -81,7 +88,10 @@ def keys_of(transaction: Transaction, movie_ids: Sequence[str]) -> list[int]:
 
 
 def put(transaction: Transaction, given: Sequence[Movie], fields: Collection[str]) -> list[Movie]:
-    """Add movies, or change only `fields` and any year given. Returns them as now stored."""
+    """Add movies, or change only `fields` and any year given. Returns them as now stored.
+
+    Of the field "attributes", only those that are named change, and None removes one.
+    """
     state = transaction.state
     canonical_ids = [canonical_movie_id(movie.id) for movie in given]
     before = _stored(transaction, set(canonical_ids))
@@ -93,7 +103,7 @@ def put(transaction: Transaction, given: Sequence[Movie], fields: Collection[str
         if fields:
             after[canonical_id] = after[canonical_id].changed(movie, fields)
 
-    changed = {name: stored for name, stored in after.items() if stored != before.get(name)}
+    changed = {name: stored for name, stored in after.items() if _differs(stored, before.get(name))}
     if replaced := [name for name in changed if name in before]:
         statement = delete(movies).where(transaction.dialect.among(movies.c.canonical_id))
         transaction.execute(statement, transaction.listing(replaced))
@@ -107,10 +117,34 @@ def put(transaction: Transaction, given: Sequence[Movie], fields: Collection[str
     return [after[canonical_id].movie for canonical_id in canonical_ids]
 
 
+def _merged(stored: Attributes, given: Attributes) -> Attributes:
+    """In order of name, so that the order of the changes leaves no trace."""
+    merged = {**stored, **given}
+    return {name: merged[name] for name in sorted(merged) if merged[name] is not None}
+
+
+def _differs(new: _Stored, old: _Stored | None) -> bool:
+    """To Python, True equals 1, so attributes that seem the same are compared as JSON too."""
+    if new is old or old is None or new != old:
+        return new is not old
+    return orjson.dumps(new.movie.attributes) != orjson.dumps(old.movie.attributes)
+
+
 def _teaches_more(movie: Movie, stored: _Stored | None) -> bool:
-    """Whether a retrain would learn from this change. Titles and hiding play no part in one."""
+    """Whether this change is a reason to retrain.
+
+    A new attribute is, and so is a change of genres, year, a list or prose. Prices, stock, dates
+    and labels such as "sold out" change all day, and wait for a retrain that comes anyway.
+    """
     before = stored.movie if stored else Movie(movie.key, movie.id)
-    return movie._replace(title=before.title, hidden=before.hidden) != before
+    return (movie.genres, movie.year) != (before.genres, before.year) or any(
+        name not in before.attributes or (value != before.attributes[name] and _describes(value))
+        for name, value in movie.attributes.items()
+    )
+
+
+def _describes(value: AttributeValue | None) -> bool:
+    return isinstance(value, tuple) or (isinstance(value, str) and len(value) > _LONGEST_LABEL)
 
 
 def _stored(transaction: Transaction, canonical_ids: Collection[str]) -> dict[str, _Stored]:
@@ -125,8 +159,21 @@ def _by_ids(dialect: Dialect) -> Executable:
     return statement.where(dialect.among(movies.c.canonical_id))
 
 
-def _movie(key: int, id: str, title: str, genres: str, year: int, hidden: bool) -> Movie:
-    return Movie(key, id, title, _genres(genres), year, hidden)
+def _movie(
+    key: int, id: str, title: str, genres: str, year: int, hidden: bool, attributes: str
+) -> Movie:
+    return Movie(key, id, title, _genres(genres), year, hidden, _attributes(attributes))
+
+
+def _attributes(text: str) -> Attributes:
+    found = _ATTRIBUTES.decode(text)
+    return dict(zip(found, map(_shared, found.values()), strict=True)) or NO_ATTRIBUTES
+
+
+@lru_cache(2**14, typed=True)
+def _shared(value: AttributeValue) -> AttributeValue:
+    """Movies with the same value share it in memory."""
+    return value
 
 
 @lru_cache(4096)
@@ -136,6 +183,6 @@ def _genres(text: str) -> tuple[str, ...]:
 
 
 def _row(canonical_id: str, stored: _Stored, version: int) -> tuple[Any, ...]:
-    key, id, title, genres, year, hidden = stored.movie
-    listed = orjson.dumps(genres).decode()
-    return key, canonical_id, id, title, listed, year, hidden, version, stored.titled_as
+    key, id, title, genres, year, hidden, attributes = stored.movie
+    listed, named = orjson.dumps(genres).decode(), orjson.dumps(attributes).decode()
+    return key, canonical_id, id, title, listed, year, hidden, version, stored.titled_as, named

@@ -14,7 +14,7 @@ from sqlalchemy import (
     false,
 )
 
-REVISION = "0005"
+REVISION = "0006"
 
 # In SQLite, a primary key declared INTEGER is the 64-bit row id itself, with no second index.
 _RowId = BigInteger().with_variant(Integer(), "sqlite")
@@ -75,6 +75,7 @@ movies = Table(
     Column("hidden", Boolean, nullable=False),
     Column("version", BigInteger, nullable=False, index=True),
     Column("titled_as", Text),  # the id as it was spelt when the title was given, if not as `id`
+    Column("attributes", Text, nullable=False, server_default="{}"),  # a JSON object
 )
 
 # `pair` is user key × 2³² + movie key. With this as its only index, a sorted import only appends.

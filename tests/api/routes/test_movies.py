@@ -10,6 +10,7 @@ def test_putting_a_movie_changes_only_what_is_given(api):
         "genres": ["Action"],
         "year": 1962,
         "hidden": True,
+        "attributes": {},
         "ratings": 0,
         "events": 0,
     }
