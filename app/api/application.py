@@ -22,6 +22,7 @@ from app.api.routes import (
     predictions,
     ratings,
     recommendations,
+    results,
     status,
     training,
     users,
@@ -61,7 +62,7 @@ def create_app(settings: Settings) -> FastAPI:
         swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
     )
     data = ratings, events, users, movies, files
-    for module in predictions, recommendations, *data, training, status:
+    for module in predictions, recommendations, *data, results, training, status:
         app.include_router(module.router)
     app.add_middleware(Gate, routes=app.routes, settings=settings, metrics=metrics)
     complete_description(app, settings)

@@ -26,7 +26,7 @@ KINDS: dict[type[MatineeError], tuple[int, str]] = {
     errors.TimedOut: (408, "the body stopped coming"),
     errors.NoRatings: (409, "there is nothing to train on"),
     errors.DamagedModel: (409, "the model's file is torn, missing or unreadable"),
-    errors.Conflict: (409, "another spelling of this id is stored, with another title"),
+    errors.Conflict: (409, "it clashes with what is stored; `detail` says how"),
     errors.TooLarge: (413, "the body is past its limit"),
     errors.InvalidRequest: (422, "`detail` names the field"),
     errors.InvalidFile: (422, "`detail` names the line, the value and the cause"),

@@ -13,6 +13,7 @@ class Batch:
         self.user_ids: list[str] = columns["user"]
         self.movie_ids: list[str] = columns["movie"]
         self.times = [NO_TIMESTAMP if time is None else time for time in columns["timestamp"]]
+        self.list_ids: list[str | None] = columns["list"]
         self.is_ratings = "rating" in columns
         if self.is_ratings:
             self.values: list[float] = columns["rating"]
@@ -24,7 +25,7 @@ class Batch:
     @classmethod
     def of(cls, items: Sequence[Mapping[str, Any]]) -> Self:
         own = ("rating",) if items and "rating" in items[0] else ("type", "count")
-        names = "user", "movie", "timestamp", *own
+        names = "user", "movie", "timestamp", "list", *own
         return cls({name: [item.get(name) for item in items] for name in names})
 
     def __len__(self) -> int:

@@ -1,7 +1,7 @@
 """Storing what is posted. Ratings and events share one commit."""
 
 from collections.abc import Iterable, Sequence
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, chain, compress, pairwise
 from typing import Any
 
 import numpy as np
@@ -14,12 +14,16 @@ from app.rules import MAX_SECONDS_AHEAD
 from app.services.batch import Batch
 from app.services.ratings import Receipt
 from app.services.replica.follower import Replica
+from app.services.results.list_ids import credit
+from app.services.results.live_error import LiveError
 from app.storage import events, movies, ratings, users
 from app.storage.database import Transaction
 from app.storage.state import State
 
 
-def store_batches(replica: Replica, batches: Sequence[Batch]) -> list[Receipt | InvalidRequest]:
+def store_batches(
+    replica: Replica, batches: Sequence[Batch], live_error: LiveError | None = None
+) -> list[Receipt | InvalidRequest]:
     """Commit several requests together. Each is stored whole, or refused without harming others."""
     with replica.write() as transaction:
         refusals = [_refusal(batch, transaction.state) for batch in batches]
@@ -27,11 +31,17 @@ def store_batches(replica: Replica, batches: Sequence[Batch]) -> list[Receipt | 
             Batch.of([]) if no else batch for batch, no in zip(batches, refusals, strict=True)
         ]
         first_new_user_key = transaction.state.last_user_key + 1
-        keyed = _keyed(transaction, accepted, replica.snapshot.catalogue)
-        stands = put(transaction, keyed, first_new_user_key).tolist()
+        before = replica.snapshot
+        keyed = _keyed(transaction, accepted, before.catalogue)
+        stands = put(transaction, keyed, first_new_user_key)
+        if any(list_ids := _joined(each.list_ids for each in accepted)):
+            echoes = compress(zip(list_ids, keyed.kinds.tolist(), strict=True), stands)
+            credit(transaction, {(list_id, kind) for list_id, kind in echoes if list_id})
+    if live_error:
+        live_error.measure(before, keyed, stands)
     spans = pairwise(accumulate(map(len, accepted), initial=0))
     return [
-        refusal or _receipt(stands[start:end])
+        refusal or _receipt(stands[start:end].tolist())
         for refusal, (start, end) in zip(refusals, spans, strict=True)
     ]
 

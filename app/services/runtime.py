@@ -1,4 +1,4 @@
-"""What one API process runs on: the store, its replica in memory, and the writer."""
+"""What one API process runs on: the store, its replica in memory, the writer and the tally."""
 
 import threading
 from collections.abc import Iterator
@@ -12,6 +12,8 @@ from app.services.feedback import store_batches
 from app.services.missing_files import answering_inquiries
 from app.services.replica.follower import Replica
 from app.services.replica.writer import GroupCommit
+from app.services.results.live_error import LiveError
+from app.services.results.tally import Tally
 from app.services.store import Store
 from app.settings import Settings
 
@@ -24,6 +26,7 @@ class Runtime:
     store: Store
     replica: Replica
     writer: GroupCommit
+    tally: Tally
     _transfers: threading.Semaphore = field(
         default_factory=lambda: threading.Semaphore(MAX_TRANSFERS)
     )
@@ -46,8 +49,11 @@ def open_runtime(settings: Settings) -> Iterator[Runtime]:
         threading.Thread(target=replica.follow, name="follow", daemon=True).start()
         stopping = threading.Event()
         threading.Thread(target=_keep_sweeping, args=[stopping], name="sweep", daemon=True).start()
+        tally = Tally(store, replica)
+        writer = GroupCommit(partial(store_batches, replica, live_error=LiveError(tally)))
         try:
-            yield Runtime(store, replica, GroupCommit(partial(store_batches, replica)))
+            with tally.flushing():
+                yield Runtime(store, replica, writer, tally)
         finally:
             replica.stop()
             stopping.set()

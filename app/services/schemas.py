@@ -82,6 +82,8 @@ At = Annotated[
     Annotated[int, Field(ge=0, le=MAX_TIME)] | None,
     Field(description="The time of the request in epoch seconds, for replays; now by default."),
 ]
+Name = Annotated[str, StringConstraints(max_length=40, pattern=r"^[A-Za-z0-9_-]+$")]
+ListId = Annotated[TextId, Field(description="The `list` of the answer that led to it.")]
 Cursor = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,18}$")]
 EventCursor = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,18}-[0-9]{1,10}$")]
 Timestamp = Annotated[
@@ -128,6 +130,7 @@ class NewRating(TypedDict):
     movie: Id
     rating: Stars
     timestamp: NotRequired[Timestamp | None]
+    list: NotRequired[ListId | None]
 
 
 @with_config(CLOSED)
@@ -137,7 +140,7 @@ class NewEvent(TypedDict):
     type: rules.EventType
     timestamp: NotRequired[Timestamp | None]
     count: NotRequired[Count | None]
-    list: NotRequired[Annotated[TextId, Field(description="The list that led to it.")] | None]
+    list: NotRequired[ListId | None]
 
 
 @with_config(CLOSED)

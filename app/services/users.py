@@ -14,14 +14,23 @@ from app.services.ratings import Rating
 from app.services.ratings import described as described_rating
 from app.services.replica.follower import Replica
 from app.services.store import Store
-from app.storage import events, ratings, users
+from app.storage import events, exposures, ratings, users
 from app.storage.database import Transaction
+
+
+class Enrolment(TypedDict):
+    """The variant of an experiment that the user was first shown, and when."""
+
+    experiment: str
+    variant: str
+    timestamp: int
 
 
 class UserRecord(TypedDict):
     user: str
     ratings: list[Rating]
     events: list[Event]
+    experiments: list[Enrolment]
 
 
 class MergeReceipt(TypedDict):
@@ -33,12 +42,18 @@ class MergeReceipt(TypedDict):
 
 
 def get_user(store: Store, user_id: str) -> UserRecord:
+    rated: list[Rating] = []
+    acted: list[Event] = []
     with store.database.read() as transaction:
         if (key := users.find(transaction, user_id)) is not None:
             rated = [*map(described_rating, ratings.page(transaction, -1, 2**62, key))]
             acted = [*map(described_event, events.page(transaction, events.Place(), None, key))]
-            if rated or acted:
-                return {"user": user_id, "ratings": rated, "events": acted}
+        enrolments: list[Enrolment] = [
+            {"experiment": each.name, "variant": [*each.variants][variant], "timestamp": shown_at}
+            for each, (variant, shown_at) in exposures.of_user(transaction, user_id)
+        ]
+    if rated or acted or enrolments:
+        return {"user": user_id, "ratings": rated, "events": acted, "experiments": enrolments}
     raise UnknownUser(f"User {user_id} has no ratings and no events.")
 
 
@@ -48,8 +63,10 @@ def merge_user(replica: Replica, user_id: str, into: str) -> MergeReceipt:
         raise InvalidRequest("into: a user cannot be merged into themselves")
     with replica.write() as transaction:
         first_new_user_key = transaction.state.last_user_key + 1
-        # Sign-ins are routine, and each purge costs the models that a rollback could return to.
-        if moved := _erase(transaction, user_id, purge_soon=False):
+        # No purge is asked for: sign-ins are routine, and each purge costs the older models.
+        for experiment, exposure in exposures.erase(transaction, user_id):
+            exposures.add(transaction, experiment, {into: exposure})
+        if moved := _erase(transaction, users.find(transaction, user_id)):
             keys = np.repeat(users.keys_of(transaction, [into]), len(moved))
             feedback.put(transaction, replace(moved, user_keys=keys), first_new_user_key)
     return {"user": into, "ratings": len(moved.ratings()), "events": len(moved.events())}
@@ -57,13 +74,16 @@ def merge_user(replica: Replica, user_id: str, into: str) -> MergeReceipt:
 
 def delete_user(replica: Replica, user_id: str) -> None:
     with replica.write() as transaction:
-        _erase(transaction, user_id, purge_soon=True)
+        key = users.find(transaction, user_id)
+        _erase(transaction, key)
+        if exposures.erase(transaction, user_id) or key is not None:
+            users.ask_for_purge(transaction)
 
 
-def _erase(transaction: Transaction, user_id: str, *, purge_soon: bool) -> Feedback:
+def _erase(transaction: Transaction, key: int | None) -> Feedback:
     """Returns what the user had."""
-    if (key := users.find(transaction, user_id)) is None:
+    if key is None:
         return Feedback.empty()
     gone = [Feedback.of(ratings.remove(transaction, key)), events.remove(transaction, key)]
-    users.forget(transaction, key, purge_soon=purge_soon)
+    users.forget(transaction, key)
     return Feedback.join(gone)

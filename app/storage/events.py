@@ -36,6 +36,7 @@ _LOW_MASK = 2**32 - 1
 _SERIES, _TIME = events.c.series, events.c.timestamp
 _USER_KEY = _SERIES.op(">>")(literal_column("32", Integer))
 _MOVIE_KEY = _SERIES.op("&")(_LOW_MASK).op(">>")(literal_column(str(_KIND_BITS), Integer))
+KIND = _SERIES.op("&")(_KIND_MASK)
 _NAMED = select(
     _SERIES,
     _TIME,
@@ -186,7 +187,7 @@ def _past(place: Place) -> ColumnElement[bool]:
 def _matching(
     user_key: int | None, movie_key: int | None, kind: Kind | None
 ) -> list[ColumnElement[bool]]:
-    tests = [] if kind is None else [_SERIES.op("&")(_KIND_MASK) == int(kind)]
+    tests = [] if kind is None else [KIND.in_([int(kind)])]
     if user_key is not None:
         first = user_key << 32 | (movie_key or 0) << _KIND_BITS
         tests.append(

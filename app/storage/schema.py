@@ -14,7 +14,7 @@ from sqlalchemy import (
     false,
 )
 
-REVISION = "0006"
+REVISION = "0007"
 
 # In SQLite, a primary key declared INTEGER is the 64-bit row id itself, with no second index.
 _RowId = BigInteger().with_variant(Integer(), "sqlite")
@@ -54,6 +54,8 @@ state = Table(
     Column("seeded_to", BigInteger, server_default="0"),
     Column("tick_clock", Double, nullable=False, server_default="0"),
     Column("tick_at", Double, nullable=False, server_default="0"),
+    Column("list_secret", Text, nullable=False, server_default=""),
+    Column("experiments_version", BigInteger, nullable=False, server_default="0"),
 )
 
 users = Table(
@@ -137,4 +139,76 @@ models = Table(
     Column("report", JSON, nullable=False),
     Column("created_at", Double, nullable=False),
     Column("used_at", Double, nullable=False),
+)
+
+# How many lists were shown, and how many led to each thing. `results.py` explains these four.
+list_counts = Table(
+    "list_counts",
+    metadata,
+    Column("day", Integer, primary_key=True),
+    Column("placement", Text, primary_key=True),
+    Column("model", Integer, primary_key=True),
+    Column("experiment", BigInteger, primary_key=True),
+    Column("variant", Integer, primary_key=True),
+    Column("measure", Integer, primary_key=True),
+    Column("count", BigInteger, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+# The movies in those lists, as a compressed bit set of their keys.
+list_movies = Table(
+    "list_movies",
+    metadata,
+    Column("day", Integer, primary_key=True),
+    Column("placement", Text, primary_key=True),
+    Column("model", Integer, primary_key=True),
+    Column("bits", LargeBinary, nullable=False),
+)
+
+# What each list has been credited with, so that it is never credited twice.
+list_outcomes = Table(
+    "list_outcomes",
+    metadata,
+    Column("key", _RowId, primary_key=True, autoincrement=False),
+)
+
+live_errors = Table(
+    "live_errors",
+    metadata,
+    Column("day", Integer, primary_key=True),
+    Column("model", Integer, primary_key=True),
+    Column("ratings", BigInteger, nullable=False),
+    Column("squared_error", Double, nullable=False),
+    Column("promised_rmse", Double),
+)
+
+experiments = Table(
+    "experiments",
+    metadata,
+    Column("key", _RowId, primary_key=True, autoincrement=False),
+    Column("name", Text, nullable=False, unique=True),
+    Column("placement", Text, nullable=False),
+    Column("goal", Text, nullable=False),
+    Column("variants", JSON, nullable=False),
+    Column("started_at", BigInteger, nullable=False),
+    Column("stopped_at", BigInteger),
+    Column("users", Integer, nullable=False),
+)
+
+exposures = Table(
+    "exposures",
+    metadata,
+    Column("experiment", BigInteger, primary_key=True),
+    Column("user_id", _Id, primary_key=True),
+    Column("variant", Integer, nullable=False),
+    Column("shown_at", BigInteger, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+# The version at which a user was last erased, for each of a few buckets of ids.
+erasures = Table(
+    "erasures",
+    metadata,
+    Column("bucket", Integer, primary_key=True, autoincrement=False),
+    Column("version", BigInteger, nullable=False),
 )

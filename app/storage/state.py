@@ -49,6 +49,8 @@ class State:
     seeded_to: int | None  # how far seeding has come; None once it has finished
     tick_clock: float  # `clock` and `now` at the last tick
     tick_at: float
+    list_secret: str  # signs the ids of lists
+    experiments_version: int  # the version that last started, stopped or removed an experiment
     now: float  # not stored: the database's time of day when the row was read
     timeline: int  # not stored: changes when this process notices a failover or a restore
 

@@ -61,19 +61,20 @@ def ids_of(transaction: Transaction, keys: Ints) -> Iterator[str]:
         yield from (ids[key] for key in page)
 
 
-def forget(transaction: Transaction, user_key: int, *, purge_soon: bool = True) -> None:
+def forget(transaction: Transaction, user_key: int) -> None:
     """Keys are never reused, so if this user returns, no model takes them for who they were.
 
-    Call this after removing their feedback. It leaves word for the purge, which sees to the rest.
-    Without `purge_soon`, that waits for a purge which something else brings about.
+    Call this after removing their feedback. The next purge sees to the rest.
     """
-    state = transaction.state
-    state.erased_position = state.position
-    if purge_soon:
-        state.erased_version = state.version
-        if state.erased_at is None:
-            state.erased_at = state.clock
+    transaction.state.erased_position = transaction.state.position
     transaction.execute(delete(users).where(users.c.key == user_key))
+
+
+def ask_for_purge(transaction: Transaction) -> None:
+    state = transaction.state
+    state.erased_version = state.version
+    if state.erased_at is None:
+        state.erased_at = state.clock
 
 
 def _split(keys: str | None, ids: str) -> Iterable[tuple[int, str]]:

@@ -25,6 +25,7 @@ class Merge(BaseModel, extra="forbid"):
 @router.get("/users/{id:text}", responses=documented(UnknownUser, Unavailable))
 def get_user(id: Annotated[TextId, Path(examples=[USER])], runtime: ReaderDep) -> UserRecord:
     """All that is stored about a user."""
+    runtime.tally.flush_if_seen(id)
     return users.get_user(runtime.store, id)
 
 
@@ -32,7 +33,7 @@ def get_user(id: Annotated[TextId, Path(examples=[USER])], runtime: ReaderDep) -
     "/users/{id:text}", responses=documented(Unavailable), status_code=204, response_class=Response
 )
 def delete_user(id: Annotated[TextId, Path(examples=[NEW_USER])], runtime: RuntimeDep) -> None:
-    """Delete a user and all their ratings and events, if they are there."""
+    """Delete a user and all that is stored about them, if they are there."""
     users.delete_user(runtime.replica, id)
 
 
@@ -46,4 +47,5 @@ def merge_user(
 
     Where both rated a movie, the newer rating stands. This is safe to send again.
     """
+    runtime.tally.flush_if_seen(id)
     return users.merge_user(runtime.replica, id, body.into)

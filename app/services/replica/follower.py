@@ -18,7 +18,7 @@ from app.services.memory import release_free_memory
 from app.services.model_loading import load_model
 from app.services.replica.snapshot import LogPruned, Snapshot
 from app.services.store import Store
-from app.storage import bulk_read, models, movies, users
+from app.storage import bulk_read, experiments, models, movies, users
 from app.storage.database import Transaction
 from app.storage.models import StoredModel
 from app.storage.timeline import Diverged
@@ -130,6 +130,7 @@ class Replica:
             state = transaction.state
             user_index = IdIndex().including(users.in_range(transaction, 0, state.last_user_key))
             catalogue = Catalogue.of(movies.changed_since(transaction, 0))
+            running = experiments.running(transaction)
             for stored in models.servable(transaction):
                 try:
                     model = self._load(stored)
@@ -137,11 +138,11 @@ class Replica:
                     log.warning("Cannot serve model %d. %s", stored.id, error)
                     continue
                 snapshot = Snapshot(
-                    state, user_index, catalogue, CurrentFeedback(model.matrix), None, None
+                    state, user_index, catalogue, CurrentFeedback(model.matrix), None, None, running
                 )
                 return snapshot.with_model(stored, model, transaction)
             feedback = CurrentFeedback(FeedbackMatrix.of(bulk_read.whole(transaction)))
-        return Snapshot(state, user_index, catalogue, feedback, None, None)
+        return Snapshot(state, user_index, catalogue, feedback, None, None, running)
 
     def _load(self, stored: StoredModel) -> Model:
         """Load a model. A failure is remembered for a while, since each try reads the file."""

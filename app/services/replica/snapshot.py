@@ -10,8 +10,9 @@ from app.engine.model import Model
 from app.engine.serving.recommender import Recommender
 from app.errors import Unavailable
 from app.services.schemas import MAX_COMMIT
-from app.storage import change_log, movies, users
+from app.storage import change_log, experiments, movies, users
 from app.storage.database import Transaction
+from app.storage.experiments import StoredExperiment
 from app.storage.models import StoredModel
 from app.storage.state import State
 from app.storage.timeline import Diverged
@@ -34,6 +35,7 @@ class Snapshot:
     feedback: CurrentFeedback
     model: StoredModel | None
     recommender: Recommender | None
+    experiments: dict[str, StoredExperiment]  # those that are running, by placement
 
     @property
     def has_active_model(self) -> bool:
@@ -79,4 +81,7 @@ class Snapshot:
             in_bulk = new.live_imports or new.position - old.position > 2 * MAX_COMMIT
             most = MOVIES_PLACED_AT_ONCE if in_bulk or recommender.is_behind else None
             recommender = recommender.updated(feedback, catalogue, most)
-        return type(self)(new, user_index, catalogue, feedback, self.model, recommender)
+        running = self.experiments
+        if new.experiments_version > old.experiments_version:
+            running = experiments.running(transaction)
+        return type(self)(new, user_index, catalogue, feedback, self.model, recommender, running)

@@ -1,0 +1,1 @@
+"""How the lists and the predictions fare on the live site."""
