@@ -187,7 +187,7 @@ def _past(place: Place) -> ColumnElement[bool]:
 def _matching(
     user_key: int | None, movie_key: int | None, kind: Kind | None
 ) -> list[ColumnElement[bool]]:
-    tests = [] if kind is None else [KIND.in_([int(kind)])]
+    tests: list[ColumnElement[bool]] = [] if kind is None else [KIND.in_([int(kind)])]
     if user_key is not None:
         first = user_key << 32 | (movie_key or 0) << _KIND_BITS
         tests.append(
