@@ -1,9 +1,18 @@
 """Counts with their nouns, for every message and page."""
 
+_UNITS = {"day": 86_400, "hour": 3_600, "minute": 60}
+
 
 def count(number: int, noun: str = "") -> str:
     """1,234, or with a noun "1 rating" and "1,234 ratings"."""
     return f"{number:,} {noun}{'s' * (number != 1)}" if noun else f"{number:,}"
+
+
+def duration(seconds: float) -> str:
+    for unit, size in _UNITS.items():
+        if seconds >= size:
+            return count(round(seconds / size), unit)
+    return count(round(seconds), "second") if seconds >= 1 else "under a second"
 
 
 def feedback_noun(ratings: int, events: int) -> str:

@@ -41,7 +41,10 @@ def create_app(settings: Settings) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
-        with open_runtime(settings) as runtime, ThreadPoolExecutor(COMPUTE_THREADS) as threads:
+        with (
+            open_runtime(settings, metrics.traffic) as runtime,
+            ThreadPoolExecutor(COMPUTE_THREADS) as threads,
+        ):
             yield {
                 "runtime": runtime,
                 "metrics": metrics,

@@ -13,6 +13,7 @@ from prometheus_client.registry import Collector
 
 from app.engine.evaluation.report import Report
 from app.errors import Unavailable, UnknownMovie, UnknownUser
+from app.services.health.traffic import ANSWERS, Traffic
 from app.services.runtime import Runtime
 from app.services.stats import stats
 
@@ -23,6 +24,7 @@ _SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 
 
 class Metrics:
     def __init__(self) -> None:
+        self.traffic = Traffic()
         self._registry = CollectorRegistry()
         latency = Histogram(
             "matinee_request_seconds",
@@ -44,6 +46,7 @@ class Metrics:
 
     def count_answers(self, outcome: str, count: int = 1) -> None:
         self._answers(outcome).inc(count)
+        self.traffic.count(ANSWERS, outcome, count)
 
     def exposition(self, runtime: Runtime) -> bytes:
         shared = "PROMETHEUS_MULTIPROC_DIR" in os.environ
@@ -80,10 +83,10 @@ class _StoreGauges(Collector):
             yield "model_rmse", report.rmse, "Its error on held-out ratings."
             yield "model_ndcg_at_10", report.ndcg_at_10, "Its list quality on those."
         try:
-            now = stats(self._runtime.store, snapshot)
+            now = stats(self._runtime)
         except Unavailable:
             now = None
-        is_up = now is not None and self._runtime.store.database.takes_writes()
+        is_up = now is not None and not self._runtime.heartbeat.report().write_fault
         yield "database_up", is_up, "Whether the database answers, and takes writes."
         if now:
             yield "model_age_seconds", now.model_age_seconds, "Since its ratings were read."
@@ -96,3 +99,6 @@ class _StoreGauges(Collector):
             yield "jobs_running", now.jobs_running, "Retrains that are running."
             yield "retraining_paused", now.paused, "Whether a rollback has paused retraining."
             yield "retraining_failing", bool(now.retraining_error), "Whether the last job failed."
+            errors = sum(notice.severity == "error" for notice in now.notices)
+            yield "health_errors", errors, "Notices in /stats that something is not working."
+            yield "health_warnings", len(now.notices) - errors, "Its other notices."

@@ -73,12 +73,12 @@ class Gate:
         scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
         role = self._keys.role_of(key.strip() if scheme.lower() == b"bearer" else b"")
         scope["state"]["role"] = role
-        pattern = failure = None
+        pattern = failure = needed = None
         try:
             if not self._keys.required:
                 refuse_other_sites(headers)
             target = self._shortcuts.get((scope["method"], scope["path"])) or self._find(scope)
-            pattern = target.pattern
+            pattern, needed = target.pattern, target.role
             require(role, target.role)
             await target.app(scope, receive, send_with_id)
         except ClientDisconnect:
@@ -96,6 +96,8 @@ class Gate:
         call = f"{scope['method']} {pattern}" if pattern else "other"
         seconds = time.perf_counter() - started
         self._metrics.observe(call, status, seconds)
+        if needed is Role.APPLICATION:
+            self._metrics.traffic.count(call, status)
         if self._log_all or failure or (status >= 500 and pattern != "/ready"):
             _log(call, status, seconds, request_id.decode(), failure)
         return None

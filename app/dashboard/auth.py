@@ -8,8 +8,8 @@ from pydantic import AfterValidator
 from app.api.auth import Keys, Role
 from app.dashboard.context import Page, PageDep
 from app.dashboard.page_route import PageRoute
-from app.dashboard.sessions import SESSION_SECONDS
-from app.errors import Unauthorized
+from app.dashboard.sessions import SESSION_SECONDS, end_session
+from app.errors import Unauthorized, Unavailable
 
 router = APIRouter(route_class=PageRoute)
 
@@ -38,16 +38,21 @@ def sign_in(
     key = key.strip()
     if Keys(page.settings).role_of(key.encode()) is not Role.ADMIN:
         return page.render("sign_in", 403, next=next, refused=True)
-    return _with_cookie(page, next, page.sessions.begin(key), SESSION_SECONDS)
+    return _with_cookie(page, page.redirect(next), page.sessions.begin(key), SESSION_SECONDS)
 
 
 @router.post("/ui/sign-out")
 def sign_out(page: PageDep) -> Response:
-    return _with_cookie(page, "/ui/sign-in", "", 0)
+    response = page.redirect("/ui/sign-in")
+    if page.has_session:
+        try:
+            end_session(page.runtime.replica, page.token)
+        except Unavailable as error:
+            response = page.render("error", 503, code="half_signed_out", detail=str(error))
+    return _with_cookie(page, response, "", 0)
 
 
-def _with_cookie(page: Page, path: str, token: str, seconds: int) -> Response:
-    response = page.redirect(path)
+def _with_cookie(page: Page, response: Response, token: str, seconds: int) -> Response:
     response.set_cookie(
         page.sessions.cookie,
         token,

@@ -2,7 +2,8 @@
 
 import json
 import shlex
-from typing import Annotated, Any
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
 from urllib.parse import quote, urlencode
 
 from fastapi import Depends, Request, Response
@@ -10,7 +11,11 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 
 from app.api.auth import Role
 from app.dashboard.sessions import Sessions
+from app.errors import Unavailable
+from app.services.health.notices import Notice
 from app.services.runtime import Runtime
+
+Part = TypeVar("Part")
 
 
 class Page:
@@ -19,9 +24,11 @@ class Page:
         self.runtime: Runtime = request.state.runtime
         self.store, self.settings = self.runtime.store, self.runtime.store.settings
         self.snapshot = self.runtime.replica.snapshot
-        self.sessions = Sessions(self.settings, self.snapshot.state.store_id)
-        self.has_session = self.sessions.holds(request.cookies.get(self.sessions.cookie, ""))
+        self.sessions = Sessions(self.settings, self.snapshot.state)
+        self.token = request.cookies.get(self.sessions.cookie, "")
+        self.has_session = self.sessions.holds(self.token)
         self.is_admin = self.has_session or request.state.role is Role.ADMIN
+        self.notices: list[Notice] = []  # to show above a page that has no place for them
 
     def catch_up(self) -> None:
         """See at once what another process has just imported, trained or rolled back."""
@@ -36,7 +43,12 @@ class Page:
             if value not in (None, "")
         }
         address = self.settings.root_path + path
-        return f"{address}?{urlencode(given, quote_via=quote)}" if given else address
+        return f"{address}?{urlencode(given, doseq=True, quote_via=quote)}" if given else address
+
+    def here(self, **changes: object) -> str:
+        """A link to this page as it is, but for these changes to its query."""
+        path = self.request.scope["path"].removeprefix(self.settings.root_path)
+        return self.url(path, **dict(self.request.query_params) | changes)
 
     def curl(self, call: str, body: object = None, file: str = "", **query: object) -> str:
         """The shell command for a call such as "GET /predict". The key itself is never shown."""
@@ -67,3 +79,11 @@ class Page:
 
 
 PageDep = Annotated[Page, Depends()]
+
+
+def if_available(read: Callable[..., Part], *arguments: Any, **options: Any) -> Part | None:
+    """A part of a page that needs the database, and is left out while that is down."""
+    try:
+        return read(*arguments, **options)
+    except Unavailable:
+        return None

@@ -1,9 +1,10 @@
 """What the dashboard shows beyond the API's answers: histograms, examples and star values."""
 
-from typing import Any, NamedTuple, Self
+import re
+from typing import NamedTuple, Self
 
 import numpy as np
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from app.records import TYPE_OF_KIND, Feedback, Floats, Ints, Kind
 from app.reports import charts
@@ -75,34 +76,6 @@ def popularity(snapshot: Snapshot) -> Popularity:
     return Popularity(title, chart, round(float(np.median(counts))), int(counts.max()))
 
 
-def highest_ratings(
-    snapshot: Snapshot, feedback: Feedback, limit: int, offset: int = 0
-) -> list[dict[str, Any]]:
-    """A user's ratings from the highest down, and among equals the newest first."""
-    ratings = feedback.ratings()
-    page = ratings[np.lexsort((ratings.times, ratings.values))[::-1][offset : offset + limit]]
-    movies = map(snapshot.catalogue.__getitem__, page.movie_keys.tolist())
-    return [
-        {"movie": movie.id, "title": movie.title, "rating": rating}
-        for movie, rating in zip(movies, page.values.tolist(), strict=True)
-    ]
-
-
-def latest_events(
-    snapshot: Snapshot, feedback: Feedback, limit: int, offset: int = 0
-) -> list[dict[str, Any]]:
-    """A user's events, the newest first."""
-    events = feedback.events()
-    page = events[np.argsort(events.times, kind="stable")[::-1][offset : offset + limit]]
-    movies = map(snapshot.catalogue.__getitem__, page.movie_keys.tolist())
-    types = [TYPE_OF_KIND[kind] for kind in page.kinds.tolist()]
-    rows = zip(movies, types, page.times.tolist(), page.values.astype(int).tolist(), strict=True)
-    return [
-        {"movie": movie.id, "title": movie.title, "type": type, "timestamp": time, "count": count}
-        for movie, type, time, count in rows
-    ]
-
-
 def example_users(store: Store, snapshot: Snapshot, limit: int) -> dict[str, Amount]:
     """Some of the newest users, those with ten or more ratings and events first."""
     feedback, last = snapshot.feedback, snapshot.state.last_user_key
@@ -130,6 +103,11 @@ def likely_range(snapshot: Snapshot, rating: float, std: float) -> tuple[float, 
     """The interval around a prediction in which nine real ratings in ten lie."""
     low, high = snapshot.feedback.rating_range
     return max(rating - _NINE_IN_TEN * std, low), min(rating + _NINE_IN_TEN * std, high)
+
+
+def code_spans(text: str) -> Markup:
+    """A message, with what it has in backticks set as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
 
 
 def _spread(values: Floats, counts: Ints) -> Spread:

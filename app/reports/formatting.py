@@ -2,9 +2,7 @@
 
 from datetime import UTC, datetime
 
-from app.wording import count
-
-_UNITS = {"day": 86_400, "hour": 3_600, "minute": 60}
+from app.wording import count, duration
 
 
 def percent(share: float) -> str:
@@ -19,13 +17,6 @@ def fixed(number: float | None, decimals: int = 1) -> str:
 def stars(rating: float) -> str:
     """A rating as it was given: 4 and 4.5."""
     return f"{rating:.6g}"
-
-
-def duration(seconds: float) -> str:
-    for unit, size in _UNITS.items():
-        if seconds >= size:
-            return count(round(seconds / size), unit)
-    return count(round(seconds), "second") if seconds >= 1 else "under a second"
 
 
 def moment(epoch_seconds: float) -> str:

@@ -9,6 +9,8 @@ from functools import partial
 from app.errors import Overloaded
 from app.files import scratch
 from app.services.feedback import store_batches
+from app.services.health.heartbeat import Heartbeat
+from app.services.health.traffic import Traffic
 from app.services.missing_files import answering_inquiries
 from app.services.replica.follower import Replica
 from app.services.replica.writer import GroupCommit
@@ -27,6 +29,7 @@ class Runtime:
     replica: Replica
     writer: GroupCommit
     tally: Tally
+    heartbeat: Heartbeat
     _transfers: threading.Semaphore = field(
         default_factory=lambda: threading.Semaphore(MAX_TRANSFERS)
     )
@@ -43,7 +46,7 @@ class Runtime:
 
 
 @contextmanager
-def open_runtime(settings: Settings) -> Iterator[Runtime]:
+def open_runtime(settings: Settings, traffic: Traffic) -> Iterator[Runtime]:
     with Store(settings) as store, answering_inquiries(store, is_api=True):
         replica = Replica(store)
         threading.Thread(target=replica.follow, name="follow", daemon=True).start()
@@ -51,12 +54,20 @@ def open_runtime(settings: Settings) -> Iterator[Runtime]:
         threading.Thread(target=_keep_sweeping, args=[stopping], name="sweep", daemon=True).start()
         tally = Tally(store, replica)
         writer = GroupCommit(partial(store_batches, replica, live_error=LiveError(tally)))
+        heartbeat = Heartbeat(store, "api", partial(_details, replica, traffic))
+        heartbeat.start()
         try:
             with tally.flushing():
-                yield Runtime(store, replica, writer, tally)
+                yield Runtime(store, replica, writer, tally, heartbeat)
         finally:
+            heartbeat.stop()
             replica.stop()
             stopping.set()
+
+
+def _details(replica: Replica, traffic: Traffic) -> dict[str, object]:
+    model = replica.snapshot.model
+    return {"trouble": replica.trouble, "model": model and model.id, "traffic": traffic.recent()}
 
 
 def _keep_sweeping(stopping: threading.Event) -> None:

@@ -11,6 +11,7 @@ from app.services.model_loading import load_model
 from app.services.store import Store
 from app.storage import jobs, models
 from app.storage.database import Transaction
+from app.storage.state import State
 
 MAX_WAITING_JOBS = 20
 DOUBLE_CLICK_SECONDS = 5
@@ -86,6 +87,12 @@ def list_jobs(store: Store) -> list[Job]:
         return [Job.model_validate(job) for job in jobs.recent(transaction)]
 
 
+def awaits_worker(store: Store) -> bool:
+    """Whether the next job has no worker: none has taken it yet, or the one that did has died."""
+    with store.database.read() as transaction:
+        return jobs.claimable(transaction) is not None
+
+
 def get_job(store: Store, job_id: int) -> Job:
     with store.database.read() as transaction:
         return Job.model_validate(_job(transaction, job_id))
@@ -102,12 +109,12 @@ def cancel_job(store: Store, job_id: int) -> Job:
 
 def list_models(store: Store) -> list[TrainedModel]:
     with store.database.read() as transaction:
-        return [_described(transaction, model) for model in models.newest_first(transaction)]
+        return [described(model, transaction.state) for model in models.newest_first(transaction)]
 
 
 def get_model(store: Store, model_id: int) -> TrainedModel:
     with store.database.read() as transaction:
-        return _described(transaction, _model(transaction, model_id))
+        return described(_model(transaction, model_id), transaction.state)
 
 
 def activate_model(store: Store, model_id: int) -> TrainedModel:
@@ -122,7 +129,7 @@ def activate_model(store: Store, model_id: int) -> TrainedModel:
         transaction.state.retrain_paused = True
         for job in jobs.unfinished(transaction):
             jobs.finish(transaction, job, "cancelled")
-        return _described(transaction, _model(transaction, model_id))
+        return described(_model(transaction, model_id), transaction.state)
 
 
 def _job(transaction: Transaction, job_id: int) -> jobs.Job:
@@ -137,7 +144,7 @@ def _model(transaction: Transaction, model_id: int) -> models.StoredModel:
     raise NotFound(f"There is no model {model_id}. Old ones are pruned.")
 
 
-def _described(transaction: Transaction, model: models.StoredModel) -> TrainedModel:
-    active = model.id == transaction.state.active_model
+def described(model: models.StoredModel, state: State) -> TrainedModel:
+    active = model.id == state.active_model
     facts = {name: getattr(model, name) for name in ("id", "status", "file", "checksum")}
     return TrainedModel(**model.report, **facts, active=active, created_at=model.created_at)

@@ -24,15 +24,15 @@ class Connections:
     def __init__(self, location: str | Path) -> None:
         self.dialect = _dialect(location)
         self.faults = 0
-        self.write_failed_at: float | None = None  # unless a write has succeeded since
-        self._write_fault: str | None = None
+        self.write_failed_at = 0.0
+        self.write_fault: str | None = None  # why, unless a write has succeeded since
         self._probing = threading.Lock()
         self._silent_at: float | None = None
         self._is_closed = False
         self._open: list[Engine] = []
 
     @contextmanager
-    def begin(self, *, writes: bool) -> Iterator[Connection]:
+    def begin(self, *, writes: bool, is_probe: bool = False) -> Iterator[Connection]:
         """While the database is silent, one thread at a time waits for it, and the others fail."""
         if self._is_closed:
             _refuse_as_closed()
@@ -43,15 +43,16 @@ class Connections:
         ):
             raise Unavailable("The database is unavailable: it is not answering.")
         engine = self.dialect.writer if writes else self.dialect.reader
+        is_noted = writes and not is_probe
         self._open.append(engine)
         try:
-            with self.faults_translated(writes=writes):
+            with self.faults_translated(writes=is_noted):
                 self.dialect.prepare(writes=writes)
                 with engine.begin() as connection:
                     self._silent_at = None
                     yield connection
-            if writes:
-                self.write_failed_at = self._write_fault = None
+            if is_noted:
+                self.write_fault = None
         finally:
             self._open.pop()
             if silent_at is not None:
@@ -71,9 +72,9 @@ class Connections:
             self.dialect.recover(cause)
             reason = reason_of(error)
             if writes:
-                if reason != self._write_fault:
+                if reason != self.write_fault:
                     log.warning("Cannot write to the database: %s", reason)
-                self.write_failed_at, self._write_fault = time.monotonic(), reason
+                self.write_failed_at, self.write_fault = time.monotonic(), reason
             raise Unavailable(f"The database is unavailable: {reason}") from error
 
     def close(self) -> None:

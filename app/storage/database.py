@@ -25,7 +25,7 @@ from app.storage.migrate import is_current, is_whole, migrate
 from app.storage.state import State
 from app.storage.timeline import Diverged, Mark, Timelines
 
-# After a failed write, a smaller one may fit on a full disk, and so proves nothing for a while.
+# How long a failed write counts as a fault, if no other follows it.
 FAULT_SECONDS = 15
 _MIGRATION_SECONDS = 86_400
 _RESTORING = "The database is unavailable: it is being restored, or is of another release."
@@ -83,11 +83,14 @@ class Database:
             yield Transaction(connection, self.dialect, state)
 
     @contextmanager
-    def write(self, after: State | None = None) -> Iterator[Transaction]:
-        """These blocks run one at a time across all processes, and are durable once left."""
+    def write(self, after: State | None = None, *, is_probe: bool = False) -> Iterator[Transaction]:
+        """These blocks run one at a time across all processes, and are durable once left.
+
+        A probe leaves `write_fault` as it is, since it may fit where a real write has not.
+        """
         with self._turn():
             known = self._timelines.latest
-            with self._connections.begin(writes=True) as connection:
+            with self._connections.begin(writes=True, is_probe=is_probe) as connection:
                 state = self._state(connection, self._lock_state, known, after)
                 before = dict(vars(state))
                 yield Transaction(connection, self.dialect, state)
@@ -106,15 +109,11 @@ class Database:
         with self.read() as transaction:
             return transaction.state
 
-    def takes_writes(self) -> bool:
-        failed_at = self._connections.write_failed_at
-        if failed_at is not None and time.monotonic() < failed_at + FAULT_SECONDS:
-            return False
-        try:
-            with self.write():
-                return True
-        except Unavailable:
-            return False
+    @property
+    def write_fault(self) -> str | None:
+        """Why this process's last write failed, if it did so a moment ago."""
+        is_recent = time.monotonic() < self._connections.write_failed_at + FAULT_SECONDS
+        return self._connections.write_fault if is_recent else None
 
     def vacuum(self) -> None:
         """Clear deleted rows out of the tables. On SQLite, writes wait for this."""

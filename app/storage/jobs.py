@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, delete, func, insert, select, update
 
 from app.storage.database import Transaction
 from app.storage.schema import jobs
+from app.storage.state import State
 
 Status: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Kind: TypeAlias = Literal["retrain", "purge"]
@@ -34,6 +35,10 @@ class Job:
     started_at: float | None
     finished_at: float | None
 
+    def is_held(self, state: State) -> bool:
+        """Whether a live worker has it."""
+        return (self.lease_until or 0) > state.clock
+
 
 def get(transaction: Transaction, job_id: int) -> Job | None:
     return next(iter(_newest_first(transaction, jobs.c.id == job_id)), None)
@@ -48,10 +53,10 @@ def unfinished(transaction: Transaction) -> list[Job]:
     return _newest_first(transaction, jobs.c.status.in_(UNFINISHED))[::-1]
 
 
-def last_outcome(transaction: Transaction) -> Job | None:
-    """The latest job that ran to an end, good or bad."""
+def last_outcomes(transaction: Transaction) -> list[Job]:
+    """The latest job of each kind that ran to an end, good or bad, the newest first."""
     latest = select(func.max(jobs.c.id)).where(jobs.c.status.in_(("succeeded", "failed")))
-    return next(iter(_newest_first(transaction, jobs.c.id == latest.scalar_subquery())), None)
+    return _newest_first(transaction, jobs.c.id.in_(latest.group_by(jobs.c.kind)))
 
 
 def add(
@@ -70,8 +75,7 @@ def add(
 def claimable(transaction: Transaction) -> Job | None:
     """The oldest unfinished job, unless a live worker holds it."""
     job = next(iter(unfinished(transaction)), None)
-    is_held = job is not None and (job.lease_until or 0) > transaction.state.clock
-    return None if is_held else job
+    return None if job and job.is_held(transaction.state) else job
 
 
 def claim(transaction: Transaction, lease_seconds: float) -> Job | None:

@@ -14,7 +14,7 @@ from sqlalchemy import (
     false,
 )
 
-REVISION = "0007"
+REVISION = "0008"
 
 # In SQLite, a primary key declared INTEGER is the 64-bit row id itself, with no second index.
 _RowId = BigInteger().with_variant(Integer(), "sqlite")
@@ -51,6 +51,7 @@ state = Table(
     Column("movie_changes", BigInteger, nullable=False, server_default="0"),
     Column("retrain_wanted", Boolean, nullable=False, server_default=false()),
     Column("inquiries", JSON, nullable=False, server_default="{}"),
+    Column("ended_sessions", JSON, nullable=False, server_default="{}"),
     Column("seeded_to", BigInteger, server_default="0"),
     Column("tick_clock", Double, nullable=False, server_default="0"),
     Column("tick_at", Double, nullable=False, server_default="0"),
@@ -105,6 +106,15 @@ changes = Table(
     metadata,
     Column("position", _RowId, primary_key=True, autoincrement=False),
     Column("packed", LargeBinary, nullable=False),
+)
+
+# The last heartbeat of each API process and worker.
+processes = Table(
+    "processes",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("report", JSON, nullable=False),
+    Column("seen_at", Double, nullable=False),
 )
 
 jobs = Table(

@@ -46,6 +46,9 @@ class State:
     movie_changes: int  # since that attempt, to what a model learns from the catalogue
     retrain_wanted: bool  # the active model was found damaged or outdated since that attempt
     inquiries: dict[str, Inquiry]
+    ended_sessions: dict[
+        str, float
+    ]  # of the dashboard, each with the `clock` at which to forget it
     seeded_to: int | None  # how far seeding has come; None once it has finished
     tick_clock: float  # `clock` and `now` at the last tick
     tick_at: float

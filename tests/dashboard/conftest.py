@@ -17,8 +17,9 @@ QUIET = [
 
 
 @pytest.fixture
-def empty(tmp_path):
-    with Dashboard(tmp_path) as dashboard:
+def empty(tmp_path, settings):
+    """On SQLite, or with the marker `both_databases` on each."""
+    with Dashboard(tmp_path, database_url=settings.database_url) as dashboard:
         yield dashboard
 
 
@@ -34,8 +35,9 @@ def shop(empty):
 
 
 @pytest.fixture
-def locked(tmp_path):
-    with Dashboard(tmp_path, api_key=KEY, app_key=APP_KEY) as dashboard:
+def locked(tmp_path, settings):
+    url = settings.database_url
+    with Dashboard(tmp_path, database_url=url, api_key=KEY, app_key=APP_KEY) as dashboard:
         yield dashboard
 
 
@@ -77,3 +79,10 @@ def page(browser, complaints):
         page.on("console", lambda line: line.type == "error" and complaints.append(line.text))
         yield page
     assert not complaints
+
+
+@pytest.fixture
+def phone(browser):
+    screen = {"width": 375, "height": 600}
+    with browser.new_context(viewport=screen, is_mobile=True, has_touch=True) as context:
+        yield context.new_page()

@@ -1,7 +1,9 @@
 import time
+from dataclasses import replace
 
 from app.dashboard.sessions import SESSION_SECONDS, Sessions
 from app.settings import Settings
+from harness.servers import eventually
 from tests.dashboard.serving import APP_KEY, KEY, Dashboard, words
 
 PUBLIC = {"GET /ui/sign-in", "POST /ui/sign-in", "POST /ui/sign-out", "GET /ui/static/{name}"}
@@ -49,16 +51,36 @@ def test_the_cookie_is_secure_where_the_browser_is_on_https(locked):
 
 
 def test_a_session_lasts_through_a_rotation_until_its_key_is_gone(locked, tmp_path):
+    url = locked.store.settings.database_url
     locked.submit("/ui/sign-in", key=KEY)
     for keys, status in (f"next-key-for-the-tests,{KEY}", 200), ("next-key-for-the-tests", 303):
-        with Dashboard(tmp_path, api_key=keys) as restarted:
+        with Dashboard(tmp_path, database_url=url, api_key=keys) as restarted:
             restarted.cookies = locked.cookies
             assert restarted.visit("/").status_code == status
 
 
-def test_a_session_expires_and_cannot_be_stretched_or_moved(monkeypatch):
-    settings = Settings(api_key=KEY)
-    sessions = Sessions(settings, "store")
+def test_signing_out_ends_that_session_in_every_process_and_no_other(locked, tmp_path):
+    def signed_in():
+        locked.cookies.clear()
+        locked.submit("/ui/sign-in", key=KEY)
+        return dict(locked.cookies)
+
+    def opens(dashboard, cookies):
+        dashboard.cookies = cookies
+        return dashboard.visit("/ui/users").status_code == 200
+
+    with Dashboard(tmp_path, database_url=locked.store.settings.database_url, api_key=KEY) as other:
+        colleague, copied = signed_in(), signed_in()
+        assert opens(other, copied)
+        locked.submit("/ui/sign-out")
+        assert not opens(locked, copied)
+        eventually(lambda: not opens(other, copied))
+        assert opens(other, colleague)
+
+
+def test_a_session_expires_and_cannot_be_stretched_or_moved(store, monkeypatch):
+    settings, state = Settings(api_key=KEY), store.database.state()
+    sessions = Sessions(settings, state)
     token, long_ago = sessions.begin(KEY), time.time() - SESSION_SECONDS - 2
     with monkeypatch.context() as patch:
         patch.setattr(time, "time", lambda: long_ago)
@@ -66,7 +88,7 @@ def test_a_session_expires_and_cannot_be_stretched_or_moved(monkeypatch):
     stretched = f"{token.rpartition('.')[0]}.{expired.rpartition('.')[2]}"
     assert sessions.holds(token)
     assert not any(map(sessions.holds, [expired, stretched, "", ".", "é.é", "9" * 5_000]))
-    assert not Sessions(settings, "another store").holds(token)
+    assert not Sessions(settings, replace(state, store_id="another")).holds(token)
 
 
 def test_signing_in_leads_nowhere_but_to_the_dashboard(locked):

@@ -69,17 +69,6 @@ def test_a_user_and_a_movie_with_only_events_are_no_cold_start(filled):
     assert "cold start" not in user + words(movie)
 
 
-def test_next_leads_through_all_the_events_of_a_user_and_of_a_movie(empty):
-    empty.act(*(("ada", "m0", "view", NEW_YEAR + day * 86_400) for day in range(20)))
-    for first in "/ui/user?id=ada", "/ui/movie?id=m0":
-        days, links = [], [first]
-        while links:
-            response = empty.visit(links[0])
-            days += found(r"<time>(.*?)</time>", response)
-            links = found(r'href="([^"]*)">Next', response)
-        assert sorted(days) == [f"2024-01-{day:02}" for day in range(1, 21)]
-
-
 def test_an_upload_of_events_takes_their_options(empty):
     outcome = upload(empty, "user,movie\nada,m1\nbob,m1\n", kind="events", type="play")
     assert "2 events by 2 users of 1 movie: 2 plays. Stored." in outcome

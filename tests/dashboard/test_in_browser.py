@@ -1,4 +1,5 @@
 import json
+import re
 import threading
 
 import pytest
@@ -6,7 +7,7 @@ from playwright.sync_api import expect
 
 from app.api.examples import MOVIE, USER
 from harness.servers import as_csv, two_camps
-from tests.dashboard.serving import APP_KEY, KEY, QUICK, Dashboard, http_server, proxy
+from tests.dashboard.serving import APP_KEY, KEY, Dashboard, http_server, proxy
 
 
 def button(within, name):
@@ -49,7 +50,7 @@ def test_first_run_ends_on_the_overview_behind_a_proxy_to_two_services(page, tmp
         button(page, "Store and train").click()
         expect(page.get_by_text("Waiting for a worker")).to_be_visible()
         one.worker.step()
-        expect(page.get_by_role("heading", level=1)).to_have_text("Overview Serving model 1")
+        expect(page.get_by_role("heading", level=1)).to_have_text("Overview")
         expect(page.locator(".tiles")).to_contain_text(str(len(two_camps())))
         expect(page.locator(".ranked")).to_contain_text("because you liked Film")
 
@@ -87,26 +88,75 @@ def test_stars_change_the_list_by_keyboard_and_store_nothing(filled, page):
     first = page.locator("#list li").first
     page.get_by_role("searchbox").fill("odd 29")
     expect(page.locator("#choices li")).to_have_count(1)
-    for _ in range(6):
-        page.keyboard.press("Tab")
-    page.keyboard.press("Enter")
+    for key in "Tab", "Tab", "End", "ArrowLeft", "ArrowRight", "Enter":
+        page.keyboard.press(key)
     expect(first).to_contain_text("because you liked Odd 29")
     expect(first.get_by_role("link")).to_contain_text("Odd")
-    expect(button(page, "Rate 5")).to_be_focused()
+    choices = page.locator("#choices")
+    expect(button(choices, "Rate 5")).to_be_focused()
 
-    button(page, "Rate 1").click()
+    button(choices, "Rate 1").click()
     expect(page.locator(".chips")).to_contain_text("Odd 29 1")
     expect(page.locator("#list")).not_to_contain_text("because you liked")
 
     page.get_by_role("searchbox").fill("even")
     expect(page.locator("#choices li")).to_have_count(8)
-    button(page, "Rate 5").evaluate_all("stars => stars.slice(0, 3).forEach(star => star.click())")
-    button(page, "Remove Odd 29").click()
+    expect(choices.locator("button:not([tabindex='-1'])")).to_have_count(8)
+    button(choices, "Rate 5").evaluate_all("all => all.slice(0, 2).forEach(star => star.click())")
+    button(page, "Remove Odd 29").press("Enter")
     expect(page.locator(".chips")).not_to_contain_text("Odd")
-    page.reload()
+    expect(page.locator(".chips button").first).to_be_focused()
+
+    suggested = first.get_by_role("link").inner_text()
+    button(first, "Rate 5").press("Enter")
+    expect(page.locator(".chips")).to_contain_text(suggested)
+    expect(button(first, "Rate 5")).to_be_focused()
+    page.keyboard.press("ArrowDown")
+    expect(button(page.locator("#list li").nth(1), "Rate 5")).to_be_focused()
+    first.get_by_role("link").click()
+    page.get_by_role("link", name="Try it").click()
     expect(page.get_by_text("Your list, from 3 ratings")).to_be_visible()
     expect(first.get_by_role("link")).to_contain_text("Even")
     assert filled.read("/stats")["ratings"] == before["ratings"]
+
+
+def test_on_a_phone_a_tap_shows_its_effect_its_wait_or_its_failure(filled, phone):
+    def lit():
+        colours = "all => all.map(star => getComputedStyle(star).color)"
+        return len(set(row.get_by_role("button").evaluate_all(colours))) > 1
+
+    phone.goto(f"{filled.url}/ui/try")
+    row, held = phone.locator("#choices li").last, []
+    phone.route("**/ui/try?*", lambda route: held.append(route))
+    button(row, "Rate 4").tap()
+    expect(phone.get_by_text("Waiting for the service")).to_be_in_viewport()
+    held.pop().abort()
+    expect(phone.get_by_role("alert")).to_be_in_viewport()
+    assert not lit()
+
+    phone.unroute("**/ui/try?*")
+    button(row, "Rate 4").tap()
+    expect(phone.locator("#peek")).to_be_in_viewport(ratio=1)
+    expect(phone.locator("#peek li").first).to_contain_text(
+        phone.locator("#list a").first.inner_text()
+    )
+    expect(phone.get_by_role("alert")).to_be_hidden()
+    assert lit()
+
+
+@pytest.mark.both_databases
+def test_turning_a_page_keeps_the_place_and_the_search(filled, page):
+    page.set_viewport_size({"width": 1000, "height": 400})
+    page.goto(f"{filled.url}/ui/user?id=u0")
+    page.get_by_role("searchbox").fill("odd 29")
+    expect(page.locator("#predictions li")).to_have_count(1)
+    page.get_by_role("link", name="Next").click()
+    expect(page.locator(".pager")).to_contain_text("16–")
+    expect(page.get_by_role("link", name="Previous")).to_be_focused()
+    expect(page.locator(".pager")).to_be_in_viewport()
+    page.reload()
+    expect(page.locator(".pager")).to_contain_text("16–")
+    expect(page.locator("#predictions li")).to_have_count(1)
 
 
 def test_an_events_file_is_settled_on_the_page_and_trained_on(empty, page):
@@ -126,10 +176,11 @@ def test_an_events_file_is_settled_on_the_page_and_trained_on(empty, page):
 def test_choices_change_the_list_where_there_are_no_stars(shop, page):
     before = shop.read("/stats")["events"]
     page.goto(f"{shop.url}/ui/try?q=odd 29")
-    button(page, "I’d choose this").click()
+    choices = page.locator("#choices")
+    button(choices, "I’d choose this").click()
     expect(page.locator("#list li").first).to_contain_text("because you liked Odd 29")
-    expect(button(page, "I’d choose this")).to_have_attribute("aria-pressed", "true")
-    button(page, "Not for me").click()
+    expect(button(choices, "I’d choose this")).to_have_attribute("aria-pressed", "true")
+    button(choices, "Not for me").click()
     expect(page.locator(".chips")).to_contain_text("Odd 29 Not for me")
     page.reload()
     expect(page.get_by_text("Your list, from 1 answer")).to_be_visible()
@@ -147,7 +198,7 @@ def test_a_retrain_shows_its_progress_and_can_be_cancelled(filled, page):
     worker = threading.Thread(target=filled.worker.run_next_job, daemon=True)
     worker.start()
     try:
-        expect(page.locator("[data-follow]")).to_contain_text("Testing on hidden ratings")
+        expect(page.locator(".training")).to_contain_text("Testing on hidden ratings")
         button(page, "Cancel").click()
         expect(page.locator("#jobs li").first).to_contain_text("Cancelled")
     finally:
@@ -157,17 +208,23 @@ def test_a_retrain_shows_its_progress_and_can_be_cancelled(filled, page):
     assert filled.read("/stats")["model"] == 1
 
 
+@pytest.mark.both_databases
 def test_a_retrain_is_served_and_can_be_rolled_back(filled, page):
     page.goto(f"{filled.url}/ui/models")
     button(page, "Retrain").click()
     expect(page.get_by_text("Waiting for a worker")).to_be_visible()
     filled.worker.run_next_job()
-    expect(page.get_by_role("row", name="Model 2")).to_contain_text("Active")
+    expect(page.get_by_role("row", name="Model 2 Active")).to_be_visible()
 
+    expect(page.get_by_role("row", name="Factors")).to_have_text(re.compile(r"Factors\d+2$"))
+
+    job = filled.ask_retrain()
     button(page, "Roll back: model 1").click()
-    expect(page.get_by_role("row", name="Model 1")).to_contain_text("Active")
-    expect(page.get_by_text("Automatic retraining is paused")).to_be_visible()
-    expect(page.locator(".facts")).to_contain_text(f"Epochs{QUICK['epochs']}")
+    expect(page.get_by_text(f"This cancels 1 job: retrain {job}, which is queued.")).to_be_visible()
+    assert filled.read(f"/jobs/{job}")["status"] == "queued"
+    button(page, "Cancel it and serve model 1").click()
+    expect(page.get_by_role("row", name="Model 1 Active")).to_be_visible()
+    expect(page.locator("[data-code=retraining_paused]")).to_be_visible()
     assert filled.read("/predict", user="u0", movie="m0")["model"] == 1
 
 
@@ -205,6 +262,7 @@ def test_a_form_on_a_sibling_port_is_refused(locked, page, complaints):
     assert locked.read("/jobs")["items"] == []
 
 
+@pytest.mark.both_databases
 @pytest.mark.parametrize("stars", [True, False])
 def test_no_page_is_wider_than_a_phone(empty, page, stars):
     long_id = "w" * 128
@@ -219,7 +277,7 @@ def test_no_page_is_wider_than_a_phone(empty, page, stars):
             f"ui/movie?id={long_id}",
         ),
     ):
-        page.goto(f"{empty.url}/{path}")
+        assert page.goto(f"{empty.url}/{path}").ok, path
         page.locator("details").evaluate_all("all => all.forEach(one => one.open = true)")
         assert page.evaluate("document.documentElement.scrollWidth") == 320, path
 

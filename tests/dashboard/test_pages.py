@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 from contextlib import ExitStack
@@ -7,8 +8,9 @@ from contextlib import ExitStack
 import pytest
 
 from app.reports import formatting
+from app.services.health import heartbeat
 from app.services.runtime import MAX_TRANSFERS
-from harness.servers import as_csv, two_camps
+from harness.servers import as_csv, eventually, two_camps
 from tests.dashboard.reading import bars, found, statuses, upload
 from tests.dashboard.serving import KEY, QUICK, Dashboard, words
 from tests.upgrade.test_release_store import RELEASE
@@ -52,7 +54,7 @@ def test_the_stars_and_the_spread_follow_the_scale(tmp_path, low, high, stars):
         dashboard.rate(("ada", "m0", low), ("ada", "m1", high), ("bob", "m1", high))
         dashboard.retrain(**QUICK)
         offered = found(r'value="([^"]*):m0"', dashboard.visit("/ui/try"))
-        assert list(map(float, offered)) == stars
+        assert sorted(set(map(float, offered))) == stars
         assert all(dashboard.visit("/ui/try", rated=f"{star}:m0").is_success for star in offered)
         assert bars(dashboard.visit("/"))[f"{high:g}"] == "2"
 
@@ -61,7 +63,7 @@ def test_one_odd_rating_does_not_move_the_stars(filled):
     filled.rate(("ada", "m0", 7))
     for _ in "before a retrain", "after it":
         offered = found(r'value="([^"]*):m0"', filled.visit("/ui/try", q="m0"))
-        assert list(map(float, offered)) == [1, 2, 3, 4, 5]
+        assert sorted(set(map(float, offered))) == [1, 2, 3, 4, 5]
         filled.retrain(**QUICK)
 
 
@@ -149,7 +151,7 @@ def test_bad_input_gets_a_page_in_words(filled):
     for path in (
         *("/ui/user", "/ui/user?id=%00", "/ui/user?id=%ff", "/ui/movie?id=" + "x" * 129),
         *("/ui/try?rated=x:m0", "/ui/try?rated=nan:m0", "/ui/models?id=" + "9" * 30),
-        *("/ui/movie?id=m0&cursor=x", "/ui/movie?id=m0&events_cursor=1"),
+        *("/ui/movie?id=m0&offset=x", "/ui/movie?id=m0&events_offset=-1"),
     ):
         assert "does not look right" in words(filled.visit(path)), path
     assert "There is no model 7" in words(filled.submit("/ui/activate", id=7))
@@ -177,15 +179,47 @@ def test_an_upload_keeps_to_the_limits_of_an_import(empty, monkeypatch):
     assert empty.read("/stats")["ratings"] == 0
 
 
-def test_with_the_database_down_pages_say_so_and_lists_go_on(postgres, tmp_path):
-    with Dashboard(tmp_path, database_url=postgres.new_database()) as dashboard:
-        assert statuses(dashboard.fill()) == {}
-        postgres.stop()
-        try:
-            assert "The store cannot be reached" in words(dashboard.visit("/"))
-            assert "Their list" in words(dashboard.visit("/ui/user", id="u0"))
-        finally:
-            postgres.start()
+def test_a_pasted_id_finds_its_user_unless_someone_has_it_as_typed(empty):
+    empty.rate(("u1", "m0", 4), ("u2", "m0", 4), ("u2", "m1", 4), ("u2 ", "m0", 4))
+    for typed in "u1 ", " u1", "u1\t", "u2 ":
+        assert "1 rating." in words(empty.visit("/ui/user", id=typed))
+
+
+@pytest.mark.both_databases
+def test_the_call_under_each_page_of_a_card_gives_its_rows(empty):
+    for number in range(20):
+        day = 1_700_000_000 + 86_400 * (number * 7 % 20)
+        empty.rate(("ada", f"m{number}", 1 + number % 5, day), (f"u{number}", "film", 3, day))
+        empty.act(("ada", f"m{number}", "view", day), (f"u{number}", "film", "play", day))
+    for path, named, order in (
+        ("/ui/user?id=ada", "movie", ("rating", "timestamp")),
+        ("/ui/movie?id=film", "user", ("timestamp",)),
+    ):
+        for card, keys in ("offset", order), ("events_offset", ("timestamp",)):
+            rows, links = [], [path]
+            while links:
+                [html] = found(f'id="{card}-card"(.*?)</section>', empty.visit(links[0]))
+                items = empty.get(re.search(r"curl '(.*?)'", html)[1]).json()["items"]
+                assert re.findall(r'/ui/\w+\?id=(\w+)"', html) == [item[named] for item in items]
+                assert (">Previous" in html) == bool(rows)
+                rows += [[item[key] for key in keys] for item in items]
+                links = re.findall(r'href="([^"]*)">Next', html)
+            assert (len(rows), rows) == (20, sorted(rows, reverse=True))
+    assert empty.get("/ratings?sort=newest").status_code == 422
+    assert empty.get("/events?user=ada&sort=newest&cursor=1-1").status_code == 422
+    assert empty.read("/events", user="nobody", sort="newest") == {"items": [], "next": None}
+
+
+def test_a_trainer_that_a_worker_lacks_is_not_offered(filled, monkeypatch):
+    monkeypatch.setattr(heartbeat, "installed_trainers", lambda: ["bayes", "sgd"])
+    worker = heartbeat.Heartbeat(filled.store, "worker", dict)
+    worker.start()
+    try:
+        eventually(lambda: filled.read("/stats")["workers"])
+        assert found(r"<option>(.*?)</option>", filled.visit("/ui/models")) == ["sgd"]
+    finally:
+        worker.stop()
+    eventually(lambda: not filled.read("/stats")["workers"], 10)  # sooner than by its silence
 
 
 def test_a_small_share_is_not_shown_as_nothing():

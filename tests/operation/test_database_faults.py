@@ -41,6 +41,11 @@ def is_up(server):
     return float(value) == 1
 
 
+def overview_says(server, sentence):
+    response = server.get("/")
+    return response.status_code == 200 and sentence in response.text
+
+
 # What the connection is about to send when it falls silent, and what it has sent before.
 MOMENTS_OF_A_WRITE = {
     "commit": (b"COMMIT", b"COPY changes"),
@@ -105,6 +110,7 @@ def test_a_database_that_hangs_holds_up_nothing(proxy, proxied, launch, long):
             answers = pool.map(server.get, paths)
             assert server.read("/recommend", user="u0")["items"]
             assert not is_up(server)
+            assert overview_says(server, "The database cannot be reached.")
         assert {answer.status_code for answer in answers} <= {429, 503}
     server.process.terminate()
     assert server.process.wait(20) == 0  # which is before the supervisor would resort to killing
@@ -141,9 +147,12 @@ def test_a_full_disk_is_shown_and_logged(small_disk, settings, launch):
     assert server.post("/ratings", json=two_camps(400)).status_code == 503
     assert not is_up(server)
     assert "disk is full" in server.output
+    assert overview_says(server, "Writes are failing.")
+    assert "disk is full" in server.read("/stats")["notices"][0]["detail"]
     (small_disk / "ballast").unlink()
     server.rate(*two_camps(400))
     assert is_up(server)
+    assert not overview_says(server, "Writes are failing.")
 
 
 @only_sqlite

@@ -126,7 +126,8 @@ def test_a_postgresql_that_is_not_utf8_gets_a_sentence(postgres, encoding):
 def test_the_first_of_several_hosts_that_answers_is_used(postgres):
     url = postgres.new_database().replace("@", f"@127.0.0.1:{free_port()},")
     database = Database(url)
-    assert database.takes_writes()
+    with database.write() as transaction:
+        assert transaction.state.ratings == 0
     database.close()
 
 

@@ -35,8 +35,8 @@ async def ready(runtime: RuntimeDep) -> Probe:
 
 @router.get("/stats", responses=documented(Unavailable))
 def get_stats(runtime: ReaderDep) -> stats.Stats:
-    """Count users, movies and ratings, and show the state of retraining."""
-    return stats.stats(runtime.store, runtime.replica.snapshot)
+    """Count users, movies and ratings, and say what is wrong, if anything."""
+    return stats.stats(runtime)
 
 
 @router.get("/metrics", response_class=PlainTextResponse)

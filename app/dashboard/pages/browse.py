@@ -3,19 +3,22 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
+from pydantic import BeforeValidator
 
 from app.dashboard import widgets
-from app.dashboard.context import PageDep
+from app.dashboard.context import PageDep, if_available
 from app.dashboard.page_route import PageRoute
-from app.services import catalogue, events, predictions, ratings, recommendations
+from app.dashboard.rows import Rows
+from app.services import catalogue, predictions, recommendations
 from app.services.catalogue import MovieEntry
 from app.services.recommendations import Filters, ListOptions
 from app.services.replica.snapshot import Snapshot
-from app.services.schemas import Cursor, EventCursor, TextId
+from app.services.schemas import TextId
 
 router = APIRouter(route_class=PageRoute)
 
 Words = Annotated[str, Query(max_length=200)]
+PastedId = Annotated[TextId, BeforeValidator(lambda text: text.strip("\t\r\n"))]
 Offset = Annotated[int, Query(ge=0, lt=2**31)]
 
 _USER_ROWS = 15
@@ -41,9 +44,11 @@ def find_user(page: PageDep) -> Response:
 
 @router.get("/ui/user")
 def show_user(
-    page: PageDep, id: TextId, q: Words = "", offset: Offset = 0, events_offset: Offset = 0
+    page: PageDep, id: PastedId, q: Words = "", offset: Offset = 0, events_offset: Offset = 0
 ) -> Response:
-    snapshot, user = page.snapshot, id
+    snapshot = page.snapshot
+    # An id may begin or end with a space, so spaces are dropped only if nobody has it as typed.
+    user = id if snapshot.feedback.user_count(snapshot.user_key(id)) else id.strip() or id
     own = snapshot.feedback.of_user(snapshot.user_key(user))
     listing, predicted = None, []
     if snapshot.model:
@@ -55,10 +60,8 @@ def show_user(
         "user",
         user=user,
         held=widgets.Amount.of(own),
-        ratings=widgets.highest_ratings(snapshot, own, _USER_ROWS, offset),
-        events=widgets.latest_events(snapshot, own, _USER_ROWS, events_offset),
-        offsets={"offset": offset, "events_offset": events_offset},
-        per_page=_USER_ROWS,
+        ratings=if_available(Rows.of_ratings, page, _USER_ROWS, offset, user=user),
+        events=if_available(Rows.of_events, page, _USER_ROWS, events_offset, user=user),
         listing=listing,
         q=q,
         predictions=predicted,
@@ -73,24 +76,17 @@ def find_movie(page: PageDep, q: Words = "") -> Response:
 
 @router.get("/ui/movie")
 def show_movie(
-    page: PageDep,
-    id: TextId,
-    cursor: Cursor | None = None,
-    events_cursor: EventCursor | None = None,
+    page: PageDep, id: TextId, offset: Offset = 0, events_offset: Offset = 0
 ) -> Response:
-    store, snapshot, replica = page.store, page.snapshot, page.runtime.replica
+    snapshot = page.snapshot
     movie = catalogue.get_movie(snapshot, id)
     own = snapshot.feedback.of_movie(snapshot.movie_key(id))
     return page.render(
         "movie",
         movie=movie,
         spread=widgets.spread_of(snapshot, own) if movie["ratings"] else None,
-        ratings=movie["ratings"]
-        and ratings.list_ratings(store, replica, None, id, _MOVIE_ROWS, cursor),
+        ratings=if_available(Rows.of_ratings, page, _MOVIE_ROWS, offset, movie=id),
         types=widgets.events_by_type(own),
-        events=movie["events"]
-        and events.list_events(store, replica, None, id, None, _MOVIE_ROWS, events_cursor),
-        limit=_MOVIE_ROWS,
-        cursors={"cursor": cursor, "events_cursor": events_cursor},
+        events=if_available(Rows.of_events, page, _MOVIE_ROWS, events_offset, movie=id),
         listing=recommendations.similar(snapshot, id, Filters(), True) if snapshot.model else None,
     )

@@ -12,7 +12,7 @@ from app.reports import charts
 from app.services import training
 from app.services.stats import stats
 from app.services.store import Store
-from app.services.training import Job
+from app.services.training import Job, TrainedModel
 
 router = APIRouter(route_class=PageRoute)
 
@@ -22,11 +22,13 @@ Number = Annotated[int, Field(ge=1, lt=2**31)]
 class Queue(NamedTuple):
     jobs: list[Job]  # newest first
     current: Job | None  # the one that is running, or the next to run
+    awaits_worker: bool
 
     @classmethod
     def of(cls, store: Store) -> Self:
         jobs = training.list_jobs(store)
-        return cls(jobs, next((job for job in reversed(jobs) if job.finished_at is None), None))
+        current = next((job for job in reversed(jobs) if job.finished_at is None), None)
+        return cls(jobs, current, training.awaits_worker(store))
 
     @property
     def mark(self) -> str:
@@ -50,10 +52,11 @@ def show_models(page: PageDep, id: Number | None = None) -> Response:
     losses = shown.losses if shown else []
     return page.render(
         "models",
-        stats=stats(store, page.snapshot),
+        stats=stats(page.runtime),
         queue=queue,
         models=models,
         shown=shown,
+        settings=_settings_side_by_side(models),
         curves=charts.loss_curves([at.train for at in losses], [at.validation for at in losses]),
     )
 
@@ -80,9 +83,22 @@ def cancel(page: PageDep, id: Annotated[Number, Form()]) -> Response:
 
 
 @router.post("/ui/activate")
-def activate(page: PageDep, id: Annotated[Number, Form()]) -> Response:
+def activate(
+    page: PageDep, id: Annotated[Number, Form()], agreed: Annotated[int, Form()] = 0
+) -> Response:
+    """This cancels unfinished jobs, so it asks first. `agreed` is the last job that it named."""
+    unfinished = [job for job in training.list_jobs(page.store) if job.finished_at is None]
+    if unfinished and unfinished[0].id > agreed:
+        return page.render("confirm_rollback", id=id, unfinished=unfinished)
     training.activate_model(page.store, id)
     return page.redirect("/ui/models")
+
+
+def _settings_side_by_side(models: list[TrainedModel]) -> dict[str, list[object]]:
+    """Each setting that any of the models has, with its value in each."""
+    used = [model.settings.model_dump() if model.ratings else {} for model in models]
+    rows = {name: [each.get(name) for each in used] for name in TrainSettings.model_fields}
+    return {name: row for name, row in rows.items() if any(value is not None for value in row)}
 
 
 def _back(page: Page) -> Response:

@@ -1,16 +1,22 @@
-"""The first page: the upload while the store is empty, then training, then the overview."""
+"""The first page: the upload while the store is empty, then training, then the overview.
+
+It is where people look when something is wrong, so it needs nothing but memory to open.
+"""
+
+from typing import Any
 
 from fastapi import APIRouter, Response
 
 from app.dashboard import widgets
-from app.dashboard.context import PageDep
+from app.dashboard.context import Page, PageDep, if_available
 from app.dashboard.page_route import PageRoute
 from app.dashboard.pages.models import Queue
 from app.dashboard.pages.upload import offer_upload
-from app.records import Feedback
+from app.dashboard.rows import Rows
 from app.services import recommendations, training
+from app.services.health.notices import current_notices
 from app.services.recommendations import ListOptions
-from app.services.stats import stats
+from app.services.stats import Counts, stats
 
 router = APIRouter(route_class=PageRoute)
 
@@ -19,25 +25,41 @@ _EXAMPLE_LENGTH = 5
 
 @router.get("/")
 def overview(page: PageDep) -> Response:
-    queue = Queue.of(page.store)  # before catching up, so that a finished job's model is shown
+    # Before catching up, so that a finished job's model is shown.
+    queue = if_available(Queue.of, page.store)
     page.catch_up()
-    store, snapshot = page.store, page.snapshot
+    snapshot, notices = page.snapshot, current_notices(page.runtime)
     if not len(snapshot.feedback):
+        page.notices = notices
         return offer_upload(page)
+    shown: dict[str, Any] = {"counts": Counts.of(snapshot), "queue": queue, "notices": notices}
     if not snapshot.model:
-        return page.render("first_model", stats=stats(store, snapshot), queue=queue)
-    user = next(iter(widgets.example_users(store, snapshot, 1)), None)
-    own = snapshot.feedback.of_user(snapshot.user_key(user)) if user else Feedback.empty()
-    options = ListOptions(n=_EXAMPLE_LENGTH, explain=True)
+        return page.render("first_model", **shown)
     return page.render(
         "overview",
-        stats=stats(store, snapshot),
-        queue=queue,
-        model=training.get_model(store, snapshot.model.id),
+        **shown,
+        stats=if_available(stats, page.runtime),
+        model=training.described(snapshot.model, snapshot.state),
         spread=widgets.spread_of_all(snapshot) if snapshot.feedback.ratings else None,
         popularity=widgets.popularity(snapshot),
-        user=user,
-        ratings=widgets.highest_ratings(snapshot, own, _EXAMPLE_LENGTH),
-        events=widgets.latest_events(snapshot, own, _EXAMPLE_LENGTH),
-        listing=user and recommendations.for_user(snapshot, user, options),
+        example=if_available(_example, page),
     )
+
+
+@router.get("/ui/health")
+def show_health(page: PageDep) -> Response:
+    """The badge and the notices, which the page polls."""
+    return page.render("health", notices=current_notices(page.runtime))
+
+
+def _example(page: Page) -> dict[str, Any] | None:
+    snapshot = page.snapshot
+    for user, held in widgets.example_users(page.store, snapshot, 1).items():
+        options = ListOptions(n=_EXAMPLE_LENGTH, explain=True)
+        show = Rows.of_ratings if held.ratings >= held.events else Rows.of_events
+        return {
+            "user": user,
+            "rows": show(page, _EXAMPLE_LENGTH, user=user),
+            "listing": recommendations.for_user(snapshot, user, options),
+        }
+    return None

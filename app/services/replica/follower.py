@@ -37,7 +37,7 @@ class Replica:
         self._switching = threading.Lock()
         self._stopping = threading.Event()
         self._failed: tuple[int, float, Exception] | None = None
-        self._trouble: str | None = None
+        self.trouble: str | None = None  # why the last sync failed
         warm_up()  # so that no request ever waits for the compiler
         self.snapshot = self._first_snapshot()
 
@@ -79,12 +79,12 @@ class Replica:
         try:
             self.sync()
         except Exception as error:
-            if (trouble := str(error)) != self._trouble and not self._stopping.is_set():
+            if (trouble := str(error)) != self.trouble and not self._stopping.is_set():
                 expected = isinstance(error, Unavailable | DamagedModel)
                 log.warning("Answering from memory. %s", error, exc_info=not expected)
-        if self._trouble and trouble is None:
+        if self.trouble and trouble is None:
             log.info("Following the store again.")
-        self._trouble = trouble
+        self.trouble = trouble
 
     def follow(self) -> None:
         """Poll the database for changes until `stop` is called."""

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from app.errors import Unavailable, WrongModelStore
 from app.logs import log
+from app.services.health.heartbeat import Heartbeat
 from app.services.memory import release_free_memory
 from app.services.missing_files import answering_inquiries
 from app.services.store import Store
@@ -28,19 +29,23 @@ class Worker:
         self._attempt: TrainingJob | None = None
         self._check = ModelCheck(store)
         self._upkeep_at = 0.0
+        self._trouble: str | None = None
+        self._heartbeat = Heartbeat(
+            store, "worker", lambda: {"trouble": None if self._attempt else self._trouble}
+        )
 
     def run(self) -> None:
         """Work until `stop`, outlasting any trouble with the database or the model store."""
-        trouble = None
+        self._heartbeat.start()
         with answering_inquiries(self._store, is_api=False):
             while not self._stopping.wait(POLL_SECONDS):
                 try:
                     self.step()
-                    trouble = None
+                    self._trouble = None
                 except Exception as error:
-                    if str(error) != trouble and not self._stopping.is_set():
+                    if str(error) != self._trouble and not self._stopping.is_set():
                         log.warning("%s", error, exc_info=not isinstance(error, Unavailable))
-                    trouble = str(error)
+                    self._trouble = str(error)
                     if isinstance(error, WrongModelStore):
                         self._upkeep_at = 0
                         self._stopping.wait(WRONG_STORE_SECONDS)
@@ -94,6 +99,7 @@ class Worker:
         self._stopping.set()
         if attempt := self._attempt:
             attempt.give_up()
+        self._heartbeat.stop()
 
     def _has_job(self) -> bool:
         """Whoever waits for a job keeps the store's clock going, so that leases run out."""

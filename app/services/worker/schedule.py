@@ -78,8 +78,8 @@ def _ratings_have_doubled(transaction: Transaction) -> bool:
     state = transaction.state
     if not 0 < state.ratings < state.events:
         return False
-    active, last = models.get(transaction, state.active_model), jobs.last_outcome(transaction)
-    is_failing = last is not None and last.status == "failed"
+    active = models.get(transaction, state.active_model)
+    is_failing = any(job.status == "failed" for job in jobs.last_outcomes(transaction)[:1])
     return not is_failing and active is not None and state.ratings >= 2 * active.report["ratings"]
 
 

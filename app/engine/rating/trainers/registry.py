@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
+from importlib.util import find_spec
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +31,7 @@ class Entry(NamedTuple):
 
     module: str  # within this package; it has the trainer's `fit`
     copies: int  # about how many float32 copies of the vectors it holds at its peak
+    library: str | None = None  # one that it needs, and that is installed only with an extra
     is_calibrated: bool = False  # whether its `std` is right without held-out ratings
     # The settings for a retrain's check, which can be cheaper than those of the final fit.
     for_check: Callable[[TrainSettings, RatingMatrix], TrainSettings] = lambda settings, _: settings
@@ -38,7 +40,7 @@ class Entry(NamedTuple):
 TRAINERS: dict[TrainerName, Entry] = {
     "bayes": Entry("bayes.sampler", copies=6, is_calibrated=True, for_check=shortened),
     "sgd": Entry("gradient.sgd", copies=3),
-    "tensorflow": Entry("gradient.tensorflow", copies=8),
+    "tensorflow": Entry("gradient.tensorflow", copies=8, library="tensorflow"),
 }
 
 
@@ -68,12 +70,16 @@ def fit(
     return result
 
 
+def installed_trainers() -> list[TrainerName]:
+    return [name for name, one in TRAINERS.items() if not one.library or find_spec(one.library)]
+
+
 def load(name: TrainerName) -> Trainer:
     """Import a trainer only when it is wanted: TensorFlow is large, and may be missing."""
     try:
         trainer: Trainer = import_module(f"{__package__}.{TRAINERS[name].module}").fit
     except ModuleNotFoundError as error:
-        if error.name != name:
+        if error.name != TRAINERS[name].library:
             raise
         raise TrainingFailed(
             f"The {name} trainer is not installed where training runs. Install Matinee with its "
