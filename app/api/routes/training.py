@@ -31,13 +31,13 @@ def retrain(
     runtime: RuntimeDep,
     request: Request,
     response: Response,
-    body: Annotated[TrainSettings | None, Body(examples=[{}])] = None,
+    body: Annotated[TrainSettings, Body(default_factory=TrainSettings, examples=[{}])],
 ) -> Job:
     """Train a new model in the background.
 
     Follow the job at `Location`. The API switches to the model as soon as it has passed its check.
     """
-    job = training.request_retrain(runtime.store, body or TrainSettings())
+    job = training.request_retrain(runtime.store, body)
     response.headers["Location"] = f"{request.scope['root_path']}/jobs/{job.id}"
     return job
 
