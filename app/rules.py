@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 import orjson
 
@@ -24,6 +24,10 @@ MAX_LIST_ITEMS = 10_000
 MAX_INTEGER = 2**53  # filters compare in float64, which holds every integer up to this
 # A movie's own fields. Attributes stand beside them, in expressions and in the columns of a file.
 RESERVED_NAMES = ("movie", "title", "genres", "year", "hidden")
+
+MAX_EXPRESSION_LENGTH = 10_000
+MAX_EXPRESSION_PARTS = 100
+MAX_EXPRESSION_DEPTH = 32
 
 # These read the same in Pydantic, Arrow and JSON Schema.
 ID_PATTERN = r"^[^\x00-\x1f\x7f-\x9f]*$"
@@ -69,6 +73,12 @@ def kind_of(value: AttributeValue) -> AttributeKind:
     if isinstance(value, tuple):
         return "list"
     return "boolean" if isinstance(value, bool) else "number"
+
+
+def commonest_kind(counts: Mapping[AttributeKind, int]) -> AttributeKind:
+    """An attribute's kind, from how many movies have a value of each. A tie goes to the widest."""
+    widest_first: tuple[AttributeKind, ...] = get_args(AttributeKind)[::-1]
+    return max(widest_first, key=lambda kind: counts.get(kind, 0))
 
 
 def attributes_refusal(attributes: Mapping[str, object]) -> str | None:

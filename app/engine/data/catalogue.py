@@ -1,40 +1,47 @@
-"""Every movie, by key, by id, by genre and by the words of its title."""
+"""Every movie, by key, by id, by genre, by its attributes and by the words of its title."""
 
 import bisect
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
 from typing import Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from app.engine.data.filters.matcher import Matcher
 from app.engine.data.genre_vectors import Genres, GenreVectors
 from app.engine.data.id_index import UNKNOWN, IdIndex
+from app.engine.data.movie_table import OWN_FIELDS, MovieTable
 from app.engine.data.row_table import padded
 from app.engine.data.title_search import best_matches, searchable
 from app.records import Floats, Ints, Mask, Movie
-from app.rules import canonical_movie_id
+from app.rules import AttributeKind, canonical_movie_id, commonest_kind
 
 Objects: TypeAlias = NDArray[np.object_]
 
+_DELETED = Movie(UNKNOWN, "", hidden=True)
 _NO_KEYS = np.empty(0, np.int32)
 _NO_COUNTS = np.zeros(1, np.int32)
 
 
 @dataclass(frozen=True)
 class Catalogue:
-    """Immutable. Its arrays are indexed by movie key."""
+    """Immutable. Its arrays are indexed by movie key, and each stays the same object until a value
+    in it changes, so that caches can go by identity.
+    """
 
     _keys: IdIndex  # by canonical id
-    _movies: Objects  # 0 for a key that no movie has
+    _movies: MovieTable
     _titles: Objects
     _words: Objects  # each title as `searchable` text
     _genres: Genres
     _keys_in_id_order: Ints
+    _newest_year: Callable[[], float]
+    _matcher: Matcher
     id_ranks: Ints  # the place of each movie when all are sorted by id
-    visible: Mask
+    visible: Mask  # False too for a key that no movie has
     years: Floats  # 0 where unknown
     signatures: Ints  # changes when a movie's genres or year do
 
@@ -42,11 +49,13 @@ class Catalogue:
     def of(cls, movies: Iterable[Movie]) -> Self:
         empty = cls(
             _keys=IdIndex(),
-            _movies=np.empty(0, object),
+            _movies=MovieTable(),
             _titles=np.empty(0, object),
             _words=np.empty(0, object),
             _genres=Genres(),
             _keys_in_id_order=_NO_KEYS,
+            _newest_year=float,
+            _matcher=Matcher(),
             id_ranks=_NO_KEYS,
             visible=np.empty(0, bool),
             years=np.empty(0, np.float32),
@@ -56,47 +65,26 @@ class Catalogue:
 
     def with_movies(self, changed: Iterable[Movie]) -> Self:
         """Add movies, or replace those with the same keys. A key keeps its id for good."""
-        movies = {movie.key: movie for movie in changed}
-        if not movies:
-            return self
-        keys, size = np.fromiter(movies, np.int32), max(len(self.visible), max(movies) + 1)
+        return self._changed({movie.key: movie for movie in changed})
 
-        def column(old: np.ndarray, values: Iterable[object]) -> np.ndarray:
-            new = padded(old, size)
-            new[keys] = np.fromiter(values, old.dtype)
-            return new
-
-        entries = movies.values()
-        added = [m for m in entries if not self.get(m.key)]
-        in_id_order = self._in_id_order(added)
-        id_ranks = np.zeros(size, np.int32)
-        id_ranks[in_id_order] = np.arange(len(in_id_order), dtype=np.int32)
-        return type(self)(
-            _keys=self._keys.including((m.key, canonical_movie_id(m.id)) for m in added),
-            _movies=column(self._movies, entries),
-            _titles=column(self._titles, [m.title for m in entries]),
-            _words=column(self._words, [searchable(m.title or "") for m in entries]),
-            _genres=self._regrouped(movies),
-            _keys_in_id_order=in_id_order,
-            id_ranks=id_ranks,
-            visible=column(self.visible, [not m.hidden for m in entries]),
-            years=column(self.years, [m.year or 0 for m in entries]),
-            signatures=column(self.signatures, [hash(ascii((m.genres, m.year))) for m in entries]),
-        )
+    def without(self, keys: Iterable[int]) -> Self:
+        """Delete movies. The arrays go on to reach these keys, which a model may still hold."""
+        return self._changed(dict.fromkeys(keys))
 
     def __len__(self) -> int:
         return len(self._keys_in_id_order)
 
     def __iter__(self) -> Iterator[Movie]:
         """In order of key."""
-        return filter(None, self._movies.tolist())
+        return iter(self._movies)
 
     def __getitem__(self, key: int) -> Movie:
-        movie: Movie = self._movies[key]
+        if (movie := self._movies.get(key)) is None:
+            raise KeyError(key)
         return movie
 
     def get(self, key: int) -> Movie | None:
-        return (self._movies[key] or None) if 0 <= key < len(self._movies) else None
+        return self._movies.get(key)
 
     def find(self, movie_id: str) -> Movie | None:
         return self.get(self.key_of(movie_id))
@@ -121,11 +109,28 @@ class Catalogue:
     def genre_vectors(self) -> GenreVectors:
         return self._genres.vectors
 
-    @cached_property
+    @property
     def newest_year(self) -> float:
-        """The year that one movie in two hundred has reached, so that a mistyped one is ignored."""
-        known = self.years[self.years > 0]
-        return float(np.partition(known, at := len(known) * 199 // 200)[at]) if len(known) else 0.0
+        return self._newest_year()
+
+    @cached_property
+    def kind_counts(self) -> dict[str, dict[AttributeKind, int]]:
+        """For each attribute, in order of name, how many movies have a value of each kind."""
+        fields = self._movies.fields
+        return {name: fields[name].kinds for name in sorted(fields) if name not in OWN_FIELDS}
+
+    @property
+    def attribute_kinds(self) -> dict[str, AttributeKind]:
+        """The kind of most of each attribute's values. Some may be of another."""
+        return {name: commonest_kind(counts) for name, counts in self.kind_counts.items()}
+
+    def matching(self, expression: str, now: int, option: str = "filter") -> Mask:
+        """By key, the movies for which an expression holds. It is not to be written to.
+
+        It is the same object for as long as the answer is the same. A mistake raises
+        InvalidRequest, with a message that begins with the name of the `option`.
+        """
+        return self._matcher.matching(self._movies, expression, now, option)
 
     def in_genre(self, genre: str) -> Ints:
         return self._genres.get(genre.casefold(), _NO_KEYS)
@@ -139,20 +144,58 @@ class Catalogue:
             found = [exact, *(movie for movie in found if movie.key != exact.key)]
         return found[:limit]
 
-    def _in_id_order(self, added: list[Movie]) -> Ints:
-        added = sorted(added, key=lambda movie: movie.id)
-        keys = self._keys_in_id_order
-        places = [bisect.bisect(keys.data, m.id, key=lambda key: self[key].id) for m in added]
-        return np.insert(keys, places, [movie.key for movie in added]) if added else keys
+    def _changed(self, movies: Mapping[int, Movie | None]) -> Self:
+        if not movies:
+            return self
+        table, keys = self._movies.changed(movies), np.fromiter(movies, np.int32)
+        entries = [movie or _DELETED for movie in movies.values()]
 
-    def _regrouped(self, movies: dict[int, Movie]) -> Genres:
+        def column(old: np.ndarray, values: Iterable[object]) -> np.ndarray:
+            given = np.fromiter(values, old.dtype)
+            if len(old) == len(table) and np.array_equal(old[keys], given):
+                return old
+            new = padded(old, len(table))
+            new[keys] = given
+            return new
+
+        years = column(self.years, [m.year or 0 for m in entries])
+        same_years = years is self.years
+        after = replace(
+            self,
+            _movies=table,
+            _titles=column(self._titles, [m.title for m in entries]),
+            _words=column(self._words, [searchable(m.title or "") for m in entries]),
+            _genres=self._regrouped(movies),
+            _newest_year=self._newest_year if same_years else cache(partial(_newest, years)),
+            visible=column(self.visible, [not m.hidden for m in entries]),
+            years=years,
+            signatures=column(self.signatures, [hash(ascii((m.genres, m.year))) for m in entries]),
+        )
+        if table.roster_stamp == self._movies.roster_stamp:
+            return after
+        added = [movie for key, movie in movies.items() if movie and not self.get(key)]
+        gone = [old for key, movie in movies.items() if not movie and (old := self.get(key))]
+        return after._reindexed(added, gone)
+
+    def _reindexed(self, added: list[Movie], gone: list[Movie]) -> Self:
+        added = sorted(added, key=lambda movie: movie.id)
+        keys = np.delete(self._keys_in_id_order, self.id_ranks[[movie.key for movie in gone]])
+        places = [bisect.bisect(keys.data, m.id, key=lambda key: self[key].id) for m in added]
+        keys = np.insert(keys, places, [movie.key for movie in added]) if added else keys
+        id_ranks = np.zeros(len(self._movies), np.int32)
+        id_ranks[keys] = np.arange(len(keys), dtype=np.int32)
+        entries = [(UNKNOWN, m.id) for m in gone] + [(m.key, m.id) for m in added]
+        index = self._keys.including((key, canonical_movie_id(id_)) for key, id_ in entries)
+        return replace(self, _keys=index, _keys_in_id_order=keys, id_ranks=id_ranks)
+
+    def _regrouped(self, movies: Mapping[int, Movie | None]) -> Genres:
         left: dict[str, list[int]] = defaultdict(list)
         joined: dict[str, list[int]] = defaultdict(list)
         for key, movie in movies.items():
             if old := self.get(key):
                 for genre in genres_of(old):
                     left[genre].append(key)
-            for genre in genres_of(movie):
+            for genre in genres_of(movie or _DELETED):
                 joined[genre].append(key)
         if left == joined:
             return self._genres
@@ -162,6 +205,12 @@ class Catalogue:
             kept = keys[~np.isin(keys, left[genre])] if genre in left else keys
             genres[genre] = np.append(kept, np.array(joined[genre], np.int32))
         return genres
+
+
+def _newest(years: Floats) -> float:
+    """The year that one movie in two hundred has reached, so that a mistyped one is ignored."""
+    known = years[years > 0]
+    return float(np.partition(known, at := len(known) * 199 // 200)[at]) if len(known) else 0.0
 
 
 def genres_of(movie: Movie) -> list[str]:

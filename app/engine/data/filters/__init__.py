@@ -1,0 +1,1 @@
+"""Expressions over the catalogue, such as `year >= 2015 and "DE" in regions`."""
