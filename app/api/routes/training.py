@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Path, Request, Response
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field
 
 from app.api.dependencies import ReaderDep, RuntimeDep
 from app.api.problems import documented
@@ -16,6 +16,12 @@ from app.services.training import Job, TrainedModel
 router = APIRouter(tags=["Training"], route_class=StrictRoute)
 
 Number = Annotated[int, Field(ge=1, lt=2**31), Path(examples=[1])]
+# A body of null is taken too, but is not described: generated clients would then require one.
+OptionalSettings = Annotated[
+    TrainSettings,
+    BeforeValidator(lambda body: {} if body is None else body),
+    Body(default_factory=TrainSettings, examples=[{}]),
+]
 
 
 class Jobs(BaseModel):
@@ -31,7 +37,7 @@ def retrain(
     runtime: RuntimeDep,
     request: Request,
     response: Response,
-    body: Annotated[TrainSettings, Body(default_factory=TrainSettings, examples=[{}])],
+    body: OptionalSettings,
 ) -> Job:
     """Train a new model in the background.
 

@@ -1,0 +1,669 @@
+"""What the service takes and gives. `client/generate_types.py` writes this file."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
+
+Id: TypeAlias = int | str
+List = list  # for a class that has a field of that name
+
+
+class Cases(TypedDict):
+    predicted: NotRequired[int]
+    unknown_user: NotRequired[int]
+    unknown_movie: NotRequired[int]
+    unknown_both: NotRequired[int]
+
+
+class ColdPair(TypedDict):
+    user: str
+    movie: str
+    code: Literal["unknown_user", "unknown_movie"]
+
+
+class Comparison(TypedDict):
+    lift: float | None
+    low: float | None
+    high: float | None
+    verdict: Literal["better", "worse", "no_difference", "too_early", "inconclusive"]
+    summary: str
+
+
+class DayFigures(TypedDict):
+    lists: int
+    led_to: dict[str, int]
+    shares: dict[str, float]
+    movies: int
+    coverage: float
+    error: ErrorFigures | None
+    day: str
+
+
+class DeleteEventsQuery(TypedDict):
+    user: Id
+    movie: NotRequired[Id | None]
+    type: NotRequired[Literal["view", "save", "play", "purchase", "like", "dismiss"] | None]
+
+
+class DeleteRatingQuery(TypedDict):
+    user: Id
+    movie: Id
+
+
+class Enrolment(TypedDict):
+    experiment: str
+    variant: str
+    timestamp: int
+
+
+class ErrorFigures(TypedDict):
+    ratings: int
+    rmse: float
+    promised_rmse: float | None
+
+
+class Errors(TypedDict):
+    rmse: float
+    mae: float
+
+
+class Event(TypedDict):
+    user: str
+    movie: str
+    type: Literal["view", "save", "play", "purchase", "like", "dismiss"]
+    timestamp: int
+    count: int
+
+
+class EventPage(TypedDict):
+    items: list[Event]
+    next: str | None
+
+
+class EventReceipt(TypedDict):
+    stored: int
+    repeated: int
+
+
+class EventsSummary(TypedDict):
+    rows: int
+    stored: int
+    repeated: int
+    users: int
+    movies: int
+    types: dict[str, int]
+    dry_run: bool
+    reading: Reading
+
+
+class Experiment(TypedDict):
+    name: str
+    placement: str
+    variants: dict[str, dict[str, Any]]
+    control: str
+    goal: Literal["any", "view", "save", "play", "purchase", "like", "dismiss", "rating"]
+    status: Literal["running", "stopped"]
+    users: int
+    started_at: int
+    counts_until: int
+
+
+class ExperimentResults(TypedDict):
+    name: str
+    placement: str
+    variants: dict[str, dict[str, Any]]
+    control: str
+    goal: Literal["any", "view", "save", "play", "purchase", "like", "dismiss", "rating"]
+    status: Literal["running", "stopped"]
+    users: int
+    started_at: int
+    counts_until: int
+    results: list[VariantResult]
+
+
+class Experiments(TypedDict):
+    items: list[Experiment]
+
+
+class ExportEventsQuery(TypedDict):
+    format: NotRequired[Literal["csv", "jsonl", "parquet"]]
+
+
+class ExportMoviesQuery(TypedDict):
+    format: NotRequired[Literal["csv", "jsonl", "parquet"]]
+
+
+class ExportRatingsQuery(TypedDict):
+    format: NotRequired[Literal["csv", "jsonl", "parquet"]]
+
+
+class Figures(TypedDict):
+    lists: int
+    led_to: dict[str, int]
+    shares: dict[str, float]
+    movies: int
+    coverage: float
+    error: ErrorFigures | None
+
+
+class GetExperimentQuery(TypedDict):
+    goal: NotRequired[
+        Literal["any", "view", "save", "play", "purchase", "like", "dismiss", "rating"] | None
+    ]
+
+
+class GetPerformanceQuery(TypedDict):
+    days: NotRequired[int]
+    placement: NotRequired[Id | None]
+    model: NotRequired[int | None]
+
+
+class ImportEventsQuery(TypedDict):
+    columns: NotRequired[str]
+    date_order: NotRequired[Literal["auto", "day-first", "month-first"]]
+    time_unit: NotRequired[Literal["auto", "seconds", "milliseconds", "days"]]
+    encoding: NotRequired[str]
+    part: NotRequired[str]
+    skip_invalid: NotRequired[bool]
+    type: NotRequired[str]
+    types: NotRequired[str]
+    dry_run: NotRequired[bool]
+
+
+class ImportMoviesQuery(TypedDict):
+    columns: NotRequired[str]
+    date_order: NotRequired[Literal["auto", "day-first", "month-first"]]
+    time_unit: NotRequired[Literal["auto", "seconds", "milliseconds", "days"]]
+    encoding: NotRequired[str]
+    part: NotRequired[str]
+    skip_invalid: NotRequired[bool]
+    dry_run: NotRequired[bool]
+
+
+class ImportRatingsQuery(TypedDict):
+    columns: NotRequired[str]
+    date_order: NotRequired[Literal["auto", "day-first", "month-first"]]
+    time_unit: NotRequired[Literal["auto", "seconds", "milliseconds", "days"]]
+    encoding: NotRequired[str]
+    part: NotRequired[str]
+    skip_invalid: NotRequired[bool]
+    dry_run: NotRequired[bool]
+
+
+class Job(TypedDict):
+    id: int
+    kind: Literal["retrain", "purge"]
+    status: Literal["queued", "running", "succeeded", "failed", "cancelled"]
+    automatic: bool
+    settings: dict[str, Any]
+    stage: str | None
+    progress: float
+    attempts: int
+    model: int | None
+    error: str | None
+    created_at: float
+    started_at: float | None
+    finished_at: float | None
+
+
+class Jobs(TypedDict):
+    items: list[Job]
+
+
+class ListEventsQuery(TypedDict):
+    user: NotRequired[Id | None]
+    movie: NotRequired[Id | None]
+    type: NotRequired[Literal["view", "save", "play", "purchase", "like", "dismiss"] | None]
+    sort: NotRequired[Literal["newest"] | None]
+    limit: NotRequired[int]
+    cursor: NotRequired[str | None]
+
+
+class ListItem(TypedDict):
+    movie: str
+    title: str | None
+    genres: list[str]
+    year: int | None
+    score: float
+    rating: float | None
+    reason: Literal["history", "trending", "content"]
+    because: list[Reason]
+
+
+class ListRatingsQuery(TypedDict):
+    user: NotRequired[Id | None]
+    movie: NotRequired[Id | None]
+    sort: NotRequired[Literal["newest", "highest"] | None]
+    limit: NotRequired[int]
+    cursor: NotRequired[str | None]
+
+
+class Lists(TypedDict):
+    ndcg_at_10: float
+    recall_at_10: float
+    coverage: int
+
+
+class Loss(TypedDict):
+    train: float
+    validation: float | None
+
+
+class Merge(TypedDict):
+    into: Id
+
+
+class MergeReceipt(TypedDict):
+    user: str
+    ratings: int
+    events: int
+
+
+class ModelFigures(TypedDict):
+    lists: int
+    led_to: dict[str, int]
+    shares: dict[str, float]
+    movies: int
+    coverage: float
+    error: ErrorFigures | None
+    model: int | None
+
+
+class Models(TypedDict):
+    items: list[TrainedModel]
+
+
+class MovieChange(TypedDict):
+    title: NotRequired[str | None]
+    genres: NotRequired[Sequence[str]]
+    year: NotRequired[int | None]
+    hidden: NotRequired[bool]
+    attributes: NotRequired[Mapping[str, float | bool | str | Sequence[str] | None]]
+
+
+class MovieEntries(TypedDict):
+    items: list[MovieEntry]
+
+
+class MovieEntry(TypedDict):
+    movie: str
+    title: str | None
+    genres: list[str]
+    year: int | None
+    hidden: bool
+    attributes: dict[str, bool | int | float | str | list[str] | None]
+    ratings: int
+    events: int
+
+
+class MovieList(TypedDict):
+    source: Literal["model", "fold_in", "content", "popular"]
+    model: int | None
+    items: list[ListItem]
+
+
+class MoviesSummary(TypedDict):
+    rows: int
+    stored: int
+    fields: list[str]
+    dry_run: bool
+    reading: Reading
+
+
+class NewEvent(TypedDict):
+    user: Id
+    movie: Id
+    type: Literal["view", "save", "play", "purchase", "like", "dismiss"]
+    timestamp: NotRequired[int | str | datetime | None]
+    count: NotRequired[int | None]
+    list: NotRequired[Id | None]
+
+
+class NewRating(TypedDict):
+    user: Id
+    movie: Id
+    rating: float
+    timestamp: NotRequired[int | str | datetime | None]
+    list: NotRequired[Id | None]
+
+
+class Notice(TypedDict):
+    code: str
+    severity: Literal["error", "warning"]
+    summary: str
+    detail: str
+
+
+class Performance(TypedDict):
+    total: Figures
+    by_day: list[DayFigures]
+    by_placement: list[PlacementFigures]
+    by_model: list[ModelFigures]
+
+
+class PlacementFigures(TypedDict):
+    lists: int
+    led_to: dict[str, int]
+    shares: dict[str, float]
+    movies: int
+    coverage: float
+    error: ErrorFigures | None
+    placement: str
+
+
+class Plan(TypedDict):
+    placement: NotRequired[str]
+    variants: Mapping[str, Any]
+    control: NotRequired[str | None]
+    goal: NotRequired[
+        Literal["any", "view", "save", "play", "purchase", "like", "dismiss", "rating"]
+    ]
+
+
+class PopularQuery(TypedDict):
+    n: NotRequired[int]
+    offset: NotRequired[int]
+    genre: NotRequired[Sequence[str]]
+    exclude: NotRequired[Sequence[Id]]
+    at: NotRequired[int | None]
+    days: NotRequired[float | None]
+
+
+class PopularityBand(TypedDict):
+    least: int
+    most: int
+    predicted: int
+    rmse: float
+    biases_only_rmse: float
+
+
+class PredictManyQuery(TypedDict):
+    fallback: NotRequired[bool]
+    at: NotRequired[int | None]
+
+
+class PredictQuery(TypedDict):
+    user: Id
+    movie: Id
+    fallback: NotRequired[bool]
+    at: NotRequired[int | None]
+
+
+class Prediction(TypedDict):
+    user: str
+    movie: str
+    title: str | None
+    rating: float
+    std: float
+    source: Literal["model", "fold_in", "content", "popular"]
+    model: int
+
+
+class Predictions(TypedDict):
+    items: list[Prediction | ColdPair]
+
+
+class Probe(TypedDict):
+    status: str
+
+
+class Problem(TypedDict):
+    type: str
+    title: str
+    status: int
+    code: str
+    detail: str
+
+
+class Rating(TypedDict):
+    user: str
+    movie: str
+    rating: float
+    timestamp: int
+
+
+class RatingPage(TypedDict):
+    items: list[Rating]
+    next: str | None
+
+
+class RatingsSummary(TypedDict):
+    rows: int
+    stored: int
+    superseded: int
+    users: int
+    movies: int
+    lowest: float | None
+    highest: float | None
+    scale: list[float]
+    dry_run: bool
+    reading: Reading
+
+
+class Reading(TypedDict):
+    format: NotRequired[Literal["csv", "jsonl", "parquet", "xlsx"]]
+    separator: NotRequired[str | None]
+    encoding: NotRequired[str | None]
+    header: NotRequired[bool]
+    columns: NotRequired[dict[str, str]]
+    sample: NotRequired[list[dict[str, Any]]]
+    notes: NotRequired[list[str]]
+    skipped: NotRequired[int]
+    skipped_rows: NotRequired[list[SkippedRow]]
+
+
+class Reason(TypedDict):
+    movie: str
+    title: str | None
+    rating: float | None
+    type: Literal["view", "save", "play", "purchase", "like", "dismiss"] | None
+    strength: float
+
+
+class Receipt(TypedDict):
+    stored: int
+    superseded: int
+
+
+class RecommendBody(TypedDict):
+    n: NotRequired[int]
+    offset: NotRequired[int]
+    genre: NotRequired[Sequence[str]]
+    exclude: NotRequired[Sequence[Id]]
+    at: NotRequired[int | None]
+    sort: NotRequired[Literal["score", "rating"]]
+    diversity: NotRequired[float]
+    explain: NotRequired[bool]
+    repeat: NotRequired[bool]
+    fallback: NotRequired[bool]
+    user: NotRequired[Id | None]
+    ratings: NotRequired[Sequence[VisitorRating] | None]
+    events: NotRequired[Sequence[VisitorEvent] | None]
+    candidates: NotRequired[Sequence[Id] | None]
+
+
+class RecommendGivenQuery(TypedDict):
+    n: NotRequired[int]
+    offset: NotRequired[int]
+    genre: NotRequired[Sequence[str]]
+    exclude: NotRequired[Sequence[Id]]
+    at: NotRequired[int | None]
+    sort: NotRequired[Literal["score", "rating"]]
+    diversity: NotRequired[float]
+    explain: NotRequired[bool]
+    repeat: NotRequired[bool]
+    fallback: NotRequired[bool]
+
+
+class RecommendQuery(TypedDict):
+    n: NotRequired[int]
+    offset: NotRequired[int]
+    genre: NotRequired[Sequence[str]]
+    exclude: NotRequired[Sequence[Id]]
+    at: NotRequired[int | None]
+    sort: NotRequired[Literal["score", "rating"]]
+    diversity: NotRequired[float]
+    explain: NotRequired[bool]
+    repeat: NotRequired[bool]
+    fallback: NotRequired[bool]
+    user: Id
+
+
+class Recommendations(TypedDict):
+    source: Literal["model", "fold_in", "content", "popular"]
+    model: int | None
+    items: list[ListItem]
+    user: str | None
+
+
+class ReplayErrors(TypedDict):
+    ratings: int
+    rmse: float
+    without_drift: float
+
+
+class SearchMoviesQuery(TypedDict):
+    q: NotRequired[str]
+    limit: NotRequired[int]
+
+
+class SignalShare(TypedDict):
+    name: str
+    meaning: str
+    share: float
+
+
+class SimilarQuery(TypedDict):
+    n: NotRequired[int]
+    offset: NotRequired[int]
+    genre: NotRequired[Sequence[str]]
+    exclude: NotRequired[Sequence[Id]]
+    at: NotRequired[int | None]
+    movie: Id
+    fallback: NotRequired[bool]
+
+
+class SkippedRow(TypedDict):
+    line: int
+    value: str
+    cause: str
+
+
+class Stats(TypedDict):
+    users: int
+    movies: int
+    ratings: int
+    events: int
+    density: float
+    catalogue: int
+    min_rating: float
+    max_rating: float
+    model: int | None
+    model_age_seconds: float | None
+    changes_since_model: int
+    retraining: Literal["idle", "queued", "running", "failing", "paused", "off"]
+    retraining_error: str | None
+    retrain_settings: dict[str, Any]
+    trainers: list[str]
+    paused: bool
+    jobs_queued: int
+    jobs_running: int
+    api_processes: int
+    workers: int
+    health: Literal["ok", "warning", "error"]
+    notices: list[Notice]
+
+
+class Stop(TypedDict):
+    status: Literal["stopped"]
+
+
+class TrainSettings(TypedDict):
+    trainer: NotRequired[Literal["bayes", "sgd", "tensorflow"] | None]
+    factors: NotRequired[int | None]
+    epochs: NotRequired[int | None]
+    seed: NotRequired[int]
+    cutoff: NotRequired[int | None]
+    learning_rate: NotRequired[float | None]
+    regularization: NotRequired[float | None]
+    biases: NotRequired[bool | None]
+    initial_factors: NotRequired[Literal["small", "uniform", "normal"] | None]
+    early_stopping: NotRequired[bool | None]
+    patience: NotRequired[int | None]
+    threshold: NotRequired[float | None]
+    batch_size: NotRequired[int | None]
+    full_batch: NotRequired[bool | None]
+
+
+class TrainedModel(TypedDict):
+    settings: TrainSettings
+    users: int
+    movies: int
+    ratings: int
+    events: NotRequired[int]
+    fit_seconds: float
+    ranking_seconds: NotRequired[float | None]
+    losses: list[Loss]
+    rejection: NotRequired[str | None]
+    cases: NotRequired[Cases]
+    users_without_validation: NotRequired[int | None]
+    rmse: NotRequired[float | None]
+    mae: NotRequired[float | None]
+    train_rmse: NotRequired[float | None]
+    kept_movies_rmse: NotRequired[float | None]
+    mean_only: NotRequired[Errors | None]
+    biases_only: NotRequired[Errors | None]
+    by_popularity: NotRequired[list[PopularityBand]]
+    replay_errors: NotRequired[ReplayErrors | None]
+    ndcg_at_10: NotRequired[float | None]
+    recall_at_10: NotRequired[float | None]
+    coverage: NotRequired[int | None]
+    lists: NotRequired[int]
+    list_users: NotRequired[int]
+    most_liked: NotRequired[Lists | None]
+    trending: NotRequired[Lists | None]
+    signals: NotRequired[list[SignalShare]]
+    id: int
+    active: bool
+    status: Literal["accepted", "rejected", "damaged"]
+    file: str
+    checksum: str
+    created_at: float
+
+
+class UserRecord(TypedDict):
+    user: str
+    ratings: list[Rating]
+    events: list[Event]
+    experiments: list[Enrolment]
+
+
+class VariantOptions(TypedDict):
+    baseline: NotRequired[bool]
+    sort: NotRequired[Literal["score", "rating"]]
+    diversity: NotRequired[float]
+    repeat: NotRequired[bool]
+
+
+class VariantResult(TypedDict):
+    lists: int
+    led_to: dict[str, int]
+    shares: dict[str, float]
+    name: str
+    users: int
+    users_who_acted: int
+    actions: int
+    comparison: Comparison | None
+
+
+class VisitorEvent(TypedDict):
+    movie: Id
+    type: Literal["view", "save", "play", "purchase", "like", "dismiss"]
+    timestamp: NotRequired[int | str | datetime | None]
+
+
+class VisitorRating(TypedDict):
+    movie: Id
+    rating: float
