@@ -80,12 +80,14 @@ def test_the_readmes_tour_and_then_every_example_of_the_description(demo):
 
 
 def example_requests(path, operation):
+    """As /docs sends them: every field that has an example or a default is filled in."""
     given = {"path": {}, "query": {}}
     for parameter in operation.get("parameters", []):
         examples = parameter["schema"].get("examples")
         assert examples or not parameter.get("required"), (path, parameter["name"])
-        if examples:
-            given[parameter["in"]][parameter["name"]] = examples[0]
+        value = examples[0] if examples else parameter["schema"].get("default")
+        if value not in (None, ""):
+            given[parameter["in"]][parameter["name"]] = value
     request = {"url": path.format(**given["path"]), "params": given["query"]}
     if "requestBody" not in operation:
         return [request]

@@ -24,6 +24,7 @@ def complete_description(app: FastAPI, settings: Settings) -> None:
             for method in route.methods or ():
                 if operation := description["paths"].get(route.path_format, {}).get(method.lower()):
                     _complete(operation, method, route.description, needed_role(route), settings)
+                    _prefill(operation, description["components"]["schemas"])
         return description
 
     app.openapi = openapi  # type: ignore[method-assign]
@@ -40,7 +41,19 @@ def _complete(
     implied = [Unauthorized] * (role > Role.ANYONE) + [TooLarge] * (method in ("POST", "PUT"))
     responses = documented(*implied) | operation["responses"]
     operation["responses"] = dict(sorted(responses.items()))
+
+
+def _prefill(operation: dict[str, Any], schemas: dict[str, Any]) -> None:
+    """Swagger UI fills each field with its parameter's example or default, and sends them all.
+
+    So an option that the body takes too starts empty in the query, where it could only clash.
+    """
+    content = operation.get("requestBody", {}).get("content", {})
+    body = content.get("application/json", {}).get("schema", {})
+    in_body = schemas.get(body.get("$ref", "").rpartition("/")[2], body).get("properties", {})
     for parameter in operation.get("parameters", []):
-        # Swagger UI fills a field from the parameter's example, and not from its schema's.
-        if examples := parameter["schema"].get("examples"):
+        if parameter["in"] == "query" and parameter["name"] in in_body:
+            parameter["schema"].pop("default", None)
+            parameter["schema"].pop("examples", None)
+        elif examples := parameter["schema"].get("examples"):
             parameter["example"] = examples[0]
