@@ -6,8 +6,11 @@ import psycopg
 from playwright.sync_api import expect
 from sqlalchemy import update
 
+from app.errors import Unavailable
 from app.services.health import notices, traffic
-from app.storage import schema
+from app.services.worker.model_check import ModelCheck
+from app.services.worker.purge_job import PurgeJob
+from app.storage import models, schema
 from harness.servers import eventually, two_camps
 from tests.dashboard.reading import found
 from tests.dashboard.serving import QUICK, Dashboard, words
@@ -114,6 +117,31 @@ def test_the_notices_of_a_model_go_when_their_cause_does(filled, monkeypatch):
     filled.retrain(**QUICK)
     assert shown(filled) == set()
     assert filled.read("/stats")["retrain_settings"] == QUICK
+
+
+def test_a_lost_model_and_a_failed_purge_are_shown_until_they_are_made_good(filled, monkeypatch):
+    def fail(*_):
+        raise Unavailable("The disk has failed.")
+
+    filled.retrain(**QUICK)
+    with filled.store.database.write() as transaction:  # as a rollback on another machine would
+        first = models.get(transaction, 1)
+        (filled.store.settings.data_dir / "models" / first.file).write_bytes(b"torn")
+        models.activate(transaction, 1)
+    eventually(lambda: codes(filled) == {"no_worker", "api_behind"})
+    assert "It answers from model 2." in words(filled.visit("/"))
+    ModelCheck(filled.store).run()
+    assert shown(filled) == {"api_behind", "model_damaged"}
+    filled.worker.step()
+    eventually(lambda: codes(filled) == {"no_worker"})
+
+    filled.delete("/users/u0")
+    with monkeypatch.context() as patch:
+        patch.setattr(PurgeJob, "_work", fail)
+        filled.outcome(filled.post("/purge").json()["id"])
+    assert shown(filled) == {"purge_failed"}
+    filled.outcome(filled.post("/purge").json()["id"])
+    eventually(lambda: codes(filled) == {"no_worker"})
 
 
 def test_only_the_latest_calls_count(monkeypatch):

@@ -51,6 +51,7 @@ def test_a_process_with_its_own_folder_is_refused_and_harms_nothing(launch, shar
     assert [other.process.wait(30) for other in others[1:]] == [1, 1]
     assert statuses(server) == {1: "accepted", 2: "accepted"}
     assert server.read("/stats").items() >= {"model": 1, "retraining": "paused"}.items()
+    eventually(lambda: any(cause in one["detail"] for one in server.read("/stats")["notices"]))
 
     server.child("worker").suspend()
     job_id = server.ask_retrain()
