@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from app.engine.data.catalogue import Catalogue
 from app.engine.data.id_index import UNKNOWN
 from app.errors import InvalidRequest
 from app.records import Feedback, Ints, Kind, Mask
@@ -14,6 +13,7 @@ from app.rules import MAX_SECONDS_AHEAD
 from app.services.batch import Batch
 from app.services.ratings import Receipt
 from app.services.replica.follower import Replica
+from app.services.replica.snapshot import Snapshot
 from app.services.results.list_ids import credit
 from app.services.results.live_error import LiveError
 from app.storage import events, movies, ratings, users
@@ -32,7 +32,7 @@ def store_batches(
         ]
         first_new_user_key = transaction.state.last_user_key + 1
         before = replica.snapshot
-        keyed = _keyed(transaction, accepted, before.catalogue)
+        keyed = _keyed(transaction, accepted, before)
         stands = put(transaction, keyed, first_new_user_key)
         if any(list_ids := _joined(each.list_ids for each in accepted)):
             echoes = compress(zip(list_ids, keyed.kinds.tolist(), strict=True), stands)
@@ -70,10 +70,10 @@ def _refusal(batch: Batch, state: State) -> InvalidRequest | None:
     return InvalidRequest(f"{index}.{problem}" if len(batch) > 1 else problem)
 
 
-def _keyed(transaction: Transaction, batches: list[Batch], catalogue: Catalogue) -> Feedback:
+def _keyed(transaction: Transaction, batches: list[Batch], snapshot: Snapshot) -> Feedback:
     return Feedback(
         np.array(users.keys_of(transaction, _joined(each.user_ids for each in batches)), np.int32),
-        _movie_keys(transaction, _joined(each.movie_ids for each in batches), catalogue),
+        _movie_keys(transaction, _joined(each.movie_ids for each in batches), snapshot),
         np.array(_joined(each.values for each in batches), np.float64),
         np.array(_joined(each.times for each in batches), np.int64),
         np.frombuffer(bytes(_joined(each.kinds for each in batches)), np.uint8),
@@ -84,9 +84,11 @@ def _joined(columns: Iterable[list[Any]]) -> list[Any]:
     return list(chain.from_iterable(columns))
 
 
-def _movie_keys(transaction: Transaction, movie_ids: list[str], catalogue: Catalogue) -> Ints:
-    """A movie keeps its key for good, so only those that memory lacks are asked for."""
-    keys = catalogue.keys_of(movie_ids)
+def _movie_keys(transaction: Transaction, movie_ids: list[str], snapshot: Snapshot) -> Ints:
+    """A movie keeps its key until it is deleted, so only those that memory lacks are asked for."""
+    keys = snapshot.catalogue.keys_of(movie_ids)
+    if deleted := movies.deleted_since(transaction, snapshot.state.movies_version):
+        keys[np.isin(keys, deleted)] = UNKNOWN
     if new := np.flatnonzero(keys == UNKNOWN).tolist():
         keys[new] = movies.keys_of(transaction, [movie_ids[at] for at in new])
     return keys

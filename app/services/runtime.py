@@ -1,4 +1,4 @@
-"""What one API process runs on: the store, its replica in memory, the writer and the tally."""
+"""What one API process runs on: the store, its replica in memory, the writers and the tally."""
 
 import threading
 from collections.abc import Iterator
@@ -8,16 +8,21 @@ from functools import partial
 
 from app.errors import Overloaded
 from app.files import scratch
+from app.services.batch import Batch
+from app.services.catalogue import MovieEntry
+from app.services.catalogue_edits import store_edits
 from app.services.feedback import store_batches
 from app.services.health.heartbeat import Heartbeat
 from app.services.health.traffic import Traffic
 from app.services.missing_files import answering_inquiries
+from app.services.ratings import Receipt
 from app.services.replica.follower import Replica
 from app.services.replica.writer import GroupCommit
 from app.services.results.live_error import LiveError
 from app.services.results.tally import Tally
 from app.services.store import Store
 from app.settings import Settings
+from app.storage.movies import Edit
 
 MAX_TRANSFERS = 4
 SWEEP_SECONDS = 60
@@ -27,7 +32,8 @@ SWEEP_SECONDS = 60
 class Runtime:
     store: Store
     replica: Replica
-    writer: GroupCommit
+    writer: GroupCommit[Batch, Receipt]
+    movie_writer: GroupCommit[list[Edit], MovieEntry]
     tally: Tally
     heartbeat: Heartbeat
     _transfers: threading.Semaphore = field(
@@ -53,12 +59,15 @@ def open_runtime(settings: Settings, traffic: Traffic) -> Iterator[Runtime]:
         stopping = threading.Event()
         threading.Thread(target=_keep_sweeping, args=[stopping], name="sweep", daemon=True).start()
         tally = Tally(store, replica)
-        writer = GroupCommit(partial(store_batches, replica, live_error=LiveError(tally)))
+        writer = GroupCommit[Batch, Receipt](
+            partial(store_batches, replica, live_error=LiveError(tally))
+        )
+        movie_writer = GroupCommit[list[Edit], MovieEntry](partial(store_edits, replica))
         heartbeat = Heartbeat(store, "api", partial(_details, replica, traffic))
         heartbeat.start()
         try:
             with tally.flushing():
-                yield Runtime(store, replica, writer, tally, heartbeat)
+                yield Runtime(store, replica, writer, movie_writer, tally, heartbeat)
         finally:
             heartbeat.stop()
             replica.stop()

@@ -144,7 +144,18 @@ def remove(
 ) -> Feedback:
     """Delete a user's events: all, or those of one movie, or of one kind. Returns them."""
     statement = delete(events).where(*_matching(user_key, movie_key, kind)).returning(events)
-    gone = from_series(*_columns(transaction.execute(statement)))
+    return _removed(transaction, transaction.execute(statement))
+
+
+def remove_series(transaction: Transaction, given: Feedback) -> None:
+    """Delete every event that is of the same series as one of these."""
+    statement = delete(events).where(transaction.dialect.among(_SERIES)).returning(events)
+    series = transaction.listing(np.unique(series_of(given)).tolist())
+    _removed(transaction, transaction.execute(statement, series))
+
+
+def _removed(transaction: Transaction, deleted: Result[Any]) -> Feedback:
+    gone = from_series(*_columns(deleted))
     change_log.append(transaction, replace(gone, values=np.full(len(gone), np.nan)))
     transaction.state.events -= len(gone)
     return gone

@@ -8,18 +8,29 @@ import msgspec
 import orjson
 from sqlalchemy import Executable, bindparam, delete, select
 
-from app.errors import Conflict, InvalidRequest
+from app.errors import Conflict, InvalidRequest, MatineeError
 from app.records import NO_ATTRIBUTES, Attributes, Movie
 from app.rules import AttributeValue, attributes_refusal, canonical_movie_id
 from app.storage.database import Transaction
 from app.storage.dialects import Dialect
-from app.storage.schema import movies
+from app.storage.schema import deleted_movies, movies
 
 _ROWS_AT_ONCE = 1_000  # psycopg holds the GIL while it makes a whole result into rows
 _MOVIES = select(*(movies.c[name] for name in Movie._fields))
 _SINCE = _MOVIES.where(movies.c.version > bindparam("version"))
+_DELETED_SINCE = select(deleted_movies.c.key).where(deleted_movies.c.version > bindparam("version"))
 _ATTRIBUTES = msgspec.json.Decoder(dict[str, AttributeValue])
 _LONGEST_LABEL = 40  # longer text is taken for prose
+
+
+class Edit(NamedTuple):
+    """Add a movie, or change only these fields and any year given.
+
+    Of the field "attributes", only those that are named change, and None removes one.
+    """
+
+    movie: Movie
+    fields: Collection[str]
 
 
 class _Stored(NamedTuple):
@@ -59,10 +70,20 @@ def changed_since(transaction: Transaction, version: int) -> list[Movie]:
     return [_movie(*row) for row in transaction.execute(statement, {"version": version})]
 
 
-def all_ids(transaction: Transaction) -> Sequence[str]:
-    """Movies are never deleted, so a key is a position in this."""
-    statement = select(movies.c.id).order_by(movies.c.key)
-    return [*transaction.execute(statement.execution_options(yield_per=_ROWS_AT_ONCE)).scalars()]
+def deleted_since(transaction: Transaction, version: int) -> list[int]:
+    """Their keys. Whoever holds keys from an earlier moment must ask, before writing with them."""
+    if transaction.state.movies_version <= version:
+        return []
+    return [*transaction.execute(_DELETED_SINCE, {"version": version}).scalars()]
+
+
+def all_ids(transaction: Transaction) -> Sequence[str | None]:
+    """By key, with None for a deleted movie."""
+    ids: list[str | None] = [None] * (transaction.state.last_movie_key + 1)
+    statement = select(movies.c.key, movies.c.id).execution_options(yield_per=_ROWS_AT_ONCE)
+    for key, movie_id in transaction.execute(statement):
+        ids[key] = movie_id
+    return ids
 
 
 def find(transaction: Transaction, movie_id: str) -> Movie | None:
@@ -88,25 +109,34 @@ def keys_of(transaction: Transaction, movie_ids: Sequence[str]) -> list[int]:
 
 
 def put(transaction: Transaction, given: Sequence[Movie], fields: Collection[str]) -> list[Movie]:
-    """Add movies, or change only `fields` and any year given. Returns them as now stored.
+    """Make an `Edit` of each, or raise the first refusal. Returns them as now stored."""
+    stored = []
+    for outcome in edit(transaction, [Edit(movie, fields) for movie in given]):
+        if isinstance(outcome, MatineeError):
+            raise outcome
+        stored.append(outcome)
+    return stored
 
-    Of the field "attributes", only those that are named change, and None removes one.
-    """
-    state = transaction.state
-    canonical_ids = [canonical_movie_id(movie.id) for movie in given]
+
+def edit(transaction: Transaction, edits: Sequence[Edit]) -> list[Movie | MatineeError]:
+    """For each in turn, the movie as it left it, or why it was refused and changed nothing."""
+    state, outcomes = transaction.state, list[Movie | MatineeError]()
+    canonical_ids = [canonical_movie_id(movie.id) for movie, _ in edits]
     before = _stored(transaction, set(canonical_ids))
     after = dict(before)
-    for canonical_id, movie in zip(canonical_ids, given, strict=True):
-        if canonical_id not in after:
-            state.last_movie_key += 1
-            after[canonical_id] = _Stored(Movie(state.last_movie_key, movie.id))
-        if fields:
-            after[canonical_id] = after[canonical_id].changed(movie, fields)
+    for name, (movie, fields) in zip(canonical_ids, edits, strict=True):
+        stored = after.get(name) or _Stored(Movie(state.last_movie_key + 1, movie.id))
+        try:
+            after[name] = stored.changed(movie, fields) if fields else stored
+        except MatineeError as refusal:
+            outcomes.append(refusal)
+        else:
+            state.last_movie_key = max(state.last_movie_key, stored.movie.key)
+            outcomes.append(after[name].movie)
 
     changed = {name: stored for name, stored in after.items() if _differs(stored, before.get(name))}
     if replaced := [name for name in changed if name in before]:
-        statement = delete(movies).where(transaction.dialect.among(movies.c.canonical_id))
-        transaction.execute(statement, transaction.listing(replaced))
+        transaction.execute(_delete_by_ids(transaction.dialect), transaction.listing(replaced))
     if changed:
         rows = [_row(name, stored, state.version) for name, stored in changed.items()]
         transaction.insert(movies, *map(list, zip(*rows, strict=True)))
@@ -114,7 +144,15 @@ def put(transaction: Transaction, given: Sequence[Movie], fields: Collection[str
         state.movie_changes += sum(
             _teaches_more(stored.movie, before.get(name)) for name, stored in changed.items()
         )
-    return [after[canonical_id].movie for canonical_id in canonical_ids]
+    return outcomes
+
+
+def remove(transaction: Transaction, key: int) -> None:
+    """Call this after removing its feedback. If the id comes back, it gets a new key."""
+    state = transaction.state
+    transaction.execute(delete(movies).where(movies.c.key == key))
+    transaction.insert(deleted_movies, [key], [state.version])
+    state.movies_version = state.version
 
 
 def _merged(stored: Attributes, given: Attributes) -> Attributes:
@@ -157,6 +195,11 @@ def _stored(transaction: Transaction, canonical_ids: Collection[str]) -> dict[st
 def _by_ids(dialect: Dialect) -> Executable:
     statement = _MOVIES.add_columns(movies.c.titled_as, movies.c.canonical_id)
     return statement.where(dialect.among(movies.c.canonical_id))
+
+
+@cache
+def _delete_by_ids(dialect: Dialect) -> Executable:
+    return delete(movies).where(dialect.among(movies.c.canonical_id))
 
 
 def _movie(

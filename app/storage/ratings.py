@@ -3,10 +3,20 @@
 from dataclasses import replace
 from functools import cache
 from itertools import starmap
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import Executable, Integer, bindparam, delete, func, literal_column, select
+from sqlalchemy import (
+    Delete,
+    Executable,
+    Integer,
+    Result,
+    bindparam,
+    delete,
+    func,
+    literal_column,
+    select,
+)
 
 from app.records import Feedback, Ints, Mask, Ratings, unpack_pairs, winners
 from app.rules import MAX_SECONDS_AHEAD, NO_TIMESTAMP, Scale
@@ -71,7 +81,16 @@ def put(transaction: Transaction, given: Ratings, first_new_user_key: int) -> Ma
 
 def remove(transaction: Transaction, user_key: int, movie_key: int | None = None) -> Ratings:
     """Delete one rating, or all of a user's. Returns them."""
-    deleted = transaction.execute(_DELETE_SPAN, _span(user_key, movie_key))
+    return _removed(transaction, transaction.execute(_DELETE_SPAN, _span(user_key, movie_key)))
+
+
+def remove_these(transaction: Transaction, given: Ratings) -> None:
+    statement = _delete_pairs(transaction.dialect).returning(ratings)
+    pairs = transaction.listing(given.pairs().tolist())
+    _removed(transaction, transaction.execute(statement, pairs))
+
+
+def _removed(transaction: Transaction, deleted: Result[Any]) -> Ratings:
     rows = np.array([*map(tuple, deleted.all())], _ROW)
     gone = Ratings(*unpack_pairs(rows["pair"]), rows["rating"], rows["timestamp"])
     change_log.append(transaction, Feedback.of(replace(gone, values=np.full(len(gone), np.nan))))
@@ -135,5 +154,5 @@ def _timestamps(dialect: Dialect) -> Executable:
 
 
 @cache
-def _delete_pairs(dialect: Dialect) -> Executable:
+def _delete_pairs(dialect: Dialect) -> Delete:
     return delete(ratings).where(dialect.among(_PAIR))

@@ -14,7 +14,7 @@ from sqlalchemy import (
     false,
 )
 
-REVISION = "0008"
+REVISION = "0009"
 
 # In SQLite, a primary key declared INTEGER is the 64-bit row id itself, with no second index.
 _RowId = BigInteger().with_variant(Integer(), "sqlite")
@@ -79,6 +79,14 @@ movies = Table(
     Column("version", BigInteger, nullable=False, index=True),
     Column("titled_as", Text),  # the id as it was spelt when the title was given, if not as `id`
     Column("attributes", Text, nullable=False, server_default="{}"),  # a JSON object
+)
+
+# For processes that follow along, and for models that still hold the key.
+deleted_movies = Table(
+    "deleted_movies",
+    metadata,
+    Column("key", Integer, primary_key=True, autoincrement=False),
+    Column("version", BigInteger, nullable=False, index=True),
 )
 
 # `pair` is user key × 2³² + movie key. With this as its only index, a sorted import only appends.

@@ -28,6 +28,7 @@ def random_write(servers, number):
             (f"POST /users/{user}/merge", {"into": f"u{(int(user[1:]) + 4) % 60}"}),
             (f"DELETE /events?user={user}&type=dismiss", None),
             (f"PUT /movies/{movie}", {"hidden": chance.random() < 0.3}),
+            (f"DELETE /movies/{movie}", None),
             *[(f"DELETE /ratings?user={user}&movie={movie}", None)] * 4,
         ]
     )

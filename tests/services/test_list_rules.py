@@ -13,7 +13,7 @@ from app.errors import NoModel, NoRatings, UnknownUser
 from app.files.options import ReadOptions
 from app.records import KIND_OF_TYPE
 from app.services import (
-    catalogue,
+    catalogue_edits,
     events,
     feedback,
     predictions,
@@ -135,10 +135,18 @@ class Service(RuleBasedStateMachine):
         delete_user(self.replica, user)
         self.forget(user)
 
+    @rule(movie=movies)
+    def delete_movie(self, movie):
+        catalogue_edits.delete_movie(self.replica, movie)
+        self.ratings = {name: held for name, held in self.ratings.items() if name[1] != movie}
+        self.events = {name: held for name, held in self.events.items() if name[1] != movie}
+        self.hidden.discard(movie)
+        self.odd.discard(movie)
+
     @rule(movie=movies, hidden=st.booleans(), odd=st.booleans())
     def describe(self, movie, hidden, odd):
         change = {"hidden": hidden, "genres": ["Odd"] * odd}
-        catalogue.put_movie(self.replica, movie, change)
+        catalogue_edits.store_edits(self.replica, [[catalogue_edits.edit_of(movie, change)]])
         (self.hidden.add if hidden else self.hidden.discard)(movie)
         (self.odd.add if odd else self.odd.discard)(movie)
 

@@ -10,12 +10,14 @@ from typing import Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from app.engine.data.attribute_values import Summaries, Summary
 from app.engine.data.filters.matcher import Matcher
 from app.engine.data.genre_vectors import Genres, GenreVectors
 from app.engine.data.id_index import UNKNOWN, IdIndex
 from app.engine.data.movie_table import OWN_FIELDS, MovieTable
 from app.engine.data.row_table import padded
-from app.engine.data.title_search import best_matches, searchable
+from app.engine.data.search.index import TitleIndex
+from app.engine.data.search.ranking import best_matches
 from app.records import Floats, Ints, Mask, Movie
 from app.rules import AttributeKind, canonical_movie_id, commonest_kind
 
@@ -35,11 +37,13 @@ class Catalogue:
     _keys: IdIndex  # by canonical id
     _movies: MovieTable
     _titles: Objects
-    _words: Objects  # each title as `searchable` text
     _genres: Genres
     _keys_in_id_order: Ints
     _newest_year: Callable[[], float]
+    # These three are shared with the catalogues that follow from this one, and work on demand.
     _matcher: Matcher
+    _title_index: TitleIndex
+    _summaries: Summaries
     id_ranks: Ints  # the place of each movie when all are sorted by id
     visible: Mask  # False too for a key that no movie has
     years: Floats  # 0 where unknown
@@ -51,11 +55,12 @@ class Catalogue:
             _keys=IdIndex(),
             _movies=MovieTable(),
             _titles=np.empty(0, object),
-            _words=np.empty(0, object),
             _genres=Genres(),
             _keys_in_id_order=_NO_KEYS,
             _newest_year=float,
             _matcher=Matcher(),
+            _title_index=TitleIndex(),
+            _summaries=Summaries(),
             id_ranks=_NO_KEYS,
             visible=np.empty(0, bool),
             years=np.empty(0, np.float32),
@@ -124,6 +129,10 @@ class Catalogue:
         """The kind of most of each attribute's values. Some may be of another."""
         return {name: commonest_kind(counts) for name, counts in self.kind_counts.items()}
 
+    def attribute_summaries(self) -> dict[str, Summary]:
+        """This reads every movie, unless no attribute has changed since the last time."""
+        return self._summaries.of(self._movies)
+
     def matching(self, expression: str, now: int, option: str = "filter") -> Mask:
         """By key, the movies for which an expression holds. It is not to be written to.
 
@@ -135,14 +144,37 @@ class Catalogue:
     def in_genre(self, genre: str) -> Ints:
         return self._genres.get(genre.casefold(), _NO_KEYS)
 
-    def search(self, text: str, limit: int, counts: Ints = _NO_COUNTS) -> list[Movie]:
-        """The movie with this id, then the best matches among the titles."""
-        if not text.strip():
-            return [self[key] for key in self._keys_in_id_order[:limit].tolist()]
-        found = [self[key] for key in best_matches(text, self._words.tolist(), counts, limit)]
-        if exact := self.find(text.strip()):
-            found = [exact, *(movie for movie in found if movie.key != exact.key)]
-        return found[:limit]
+    def genre_names(self) -> list[str]:
+        """Each genre that some movie has, as the first such movie spells it."""
+        firsts = {name: self[keys.min()] for name, keys in self._genres.items() if len(keys)}
+        return [
+            next(genre for genre in firsts[name].genres if genre.casefold() == name)
+            for name in sorted(firsts)
+        ]
+
+    def page(self, after: str, limit: int, allowed: Mask | None = None) -> list[Movie]:
+        """In order of id, from the first that is past the id `after`."""
+        keys = self._keys_in_id_order
+        keys = keys[bisect.bisect(keys.data, after, key=lambda key: self[key].id) :]
+        if allowed is not None:
+            keys = keys[np.flatnonzero(allowed.take(keys))[:limit]]
+        return [self[key] for key in keys[:limit].tolist()]
+
+    @property
+    def is_search_slow(self) -> bool:
+        """Whether the next search must first index many titles."""
+        return self._title_index.is_far_behind(self._movies)
+
+    def search(
+        self, text: str, limit: int, counts: Ints = _NO_COUNTS, allowed: Mask | None = None
+    ) -> list[Movie]:
+        """The movies with this very title, the one with this id, and then the best matches."""
+        titles = self._title_index.of(self._movies)
+        matches = best_matches(titles, text, limit, counts, self.id_ranks, allowed)
+        keys, by_id = matches.keys.tolist(), self.key_of(text.strip())
+        if by_id != UNKNOWN and (allowed is None or allowed[by_id]):
+            keys.insert(matches.named, by_id)
+        return [self[key] for key in dict.fromkeys(keys)][:limit]
 
     def _changed(self, movies: Mapping[int, Movie | None]) -> Self:
         if not movies:
@@ -164,7 +196,6 @@ class Catalogue:
             self,
             _movies=table,
             _titles=column(self._titles, [m.title for m in entries]),
-            _words=column(self._words, [searchable(m.title or "") for m in entries]),
             _genres=self._regrouped(movies),
             _newest_year=self._newest_year if same_years else cache(partial(_newest, years)),
             visible=column(self.visible, [not m.hidden for m in entries]),

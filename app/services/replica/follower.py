@@ -130,6 +130,7 @@ class Replica:
             state = transaction.state
             user_index = IdIndex().including(users.in_range(transaction, 0, state.last_user_key))
             catalogue = Catalogue.of(movies.changed_since(transaction, 0))
+            catalogue = catalogue.without(movies.deleted_since(transaction, 0))
             running = experiments.running(transaction)
             for stored in models.servable(transaction):
                 try:

@@ -71,6 +71,7 @@ class Snapshot:
             added = users.in_range(transaction, old.last_user_key + 1, new.last_user_key)
             user_index = user_index.including(added)
         if new.movies_version > old.movies_version:
+            catalogue = catalogue.without(movies.deleted_since(transaction, old.movies_version))
             catalogue = catalogue.with_movies(movies.changed_since(transaction, old.movies_version))
         if new.position > old.position:
             feedback = feedback.with_changes(change_log.since(transaction, old.position))

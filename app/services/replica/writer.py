@@ -3,48 +3,45 @@
 import asyncio
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Sized
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple, TypeAlias
+from typing import Generic, NamedTuple, TypeVar
 
 from app.errors import Overloaded
-from app.services.batch import Batch
-from app.services.ratings import Receipt
 from app.services.schemas import MAX_COMMIT
 
 MAX_WAITING_ITEMS = 200_000
 MAX_GATHER_SECONDS = 0.005
 _TURNS_TO_ARRIVE = 3  # of the event loop: to answer a caller, to read their next request, to run it
 
-Commit: TypeAlias = Callable[[list[Batch]], Sequence[Receipt | Exception]]
+Batch = TypeVar("Batch", bound=Sized)  # what one request asks to store
+Receipt = TypeVar("Receipt")
 
 
-class _Request(NamedTuple):
+class _Request(NamedTuple, Generic[Batch, Receipt]):
     batch: Batch
     answer: asyncio.Future[Receipt]
 
 
-class GroupCommit:
+class GroupCommit(Generic[Batch, Receipt]):
     """The queue of writes that wait for a commit. Use it from one event loop."""
 
-    def __init__(self, commit: Commit) -> None:
+    def __init__(self, commit: Callable[[list[Batch]], Sequence[Receipt | Exception]]) -> None:
         self._commit = commit
         self._thread = ThreadPoolExecutor(1, "commit")
-        self._waiting: deque[_Request] = deque()
+        self._waiting: deque[_Request[Batch, Receipt]] = deque()
         self._waiting_items = 0
         self._draining: asyncio.Task[None] | None = None
 
     async def submit(self, batch: Batch) -> Receipt:
         """Returns once the batch is durable, and in this process's answers."""
-        if not batch:
-            return {"stored": 0, "superseded": 0}
         if self._waiting_items + len(batch) > MAX_WAITING_ITEMS:
-            raise Overloaded(f"More than {MAX_WAITING_ITEMS:,} ratings and events are waiting.")
-        request = _Request(batch, asyncio.get_running_loop().create_future())
-        self._waiting.append(request)
+            raise Overloaded(f"More than {MAX_WAITING_ITEMS:,} changes are waiting.")
+        answer: asyncio.Future[Receipt] = asyncio.get_running_loop().create_future()
+        self._waiting.append(_Request(batch, answer))
         self._waiting_items += len(batch)
         self._draining = self._draining or asyncio.create_task(self._drain())
-        return await request.answer
+        return await answer
 
     async def _drain(self) -> None:
         while self._waiting:
@@ -73,7 +70,7 @@ class GroupCommit:
         """With no time limit here: a commit that was given up on would go on, and land later."""
         return await asyncio.wrap_future(self._thread.submit(self._commit, batches))
 
-    def _take(self, most: int) -> list[_Request]:
+    def _take(self, most: int) -> list[_Request[Batch, Receipt]]:
         group, size = [], 0
         while self._waiting and size < most:
             group.append(self._waiting.popleft())
@@ -82,7 +79,7 @@ class GroupCommit:
         return group
 
 
-def _answer(group: list[_Request], outcomes: Sequence[Receipt | Exception]) -> None:
+def _answer(group: list[_Request[Batch, Receipt]], outcomes: Sequence[Receipt | Exception]) -> None:
     for request, outcome in zip(group, outcomes, strict=True):
         if request.answer.cancelled():
             continue

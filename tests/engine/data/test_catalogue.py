@@ -27,9 +27,9 @@ def test_all_digit_ids_match_without_their_leading_zeros():
         ("matr reload", [1]),
         ("schindlers", [6]),
         ("7", [0]),
-        ("9", [5, 2]),
+        ("9", [5]),
+        ("matrix 1999", [2]),
         (".*", []),
-        ("", [0, 2, 5, 1, 6]),
     ],
 )
 def test_search_ignores_case_accents_and_word_order(text, keys):
@@ -62,6 +62,8 @@ def test_a_hyphenated_title_is_found_however_it_is_typed(text):
     assert Catalogue.of([Movie(0, "a", "Spider-Man (2002)")]).search(text, 1)[0].id == "a"
 
 
-def test_search_puts_the_most_rated_first():
-    catalogue = Catalogue.of([Movie(0, "a", "Heat"), Movie(1, "b", "In the Heat of the Night")])
-    assert [movie.id for movie in catalogue.search("heat", 5, np.array([3, 90, 0]))] == ["b", "a"]
+def test_search_puts_the_very_title_first_and_then_the_most_rated():
+    titles = "Heat", "In the Heat of the Night", "Body Heat"
+    catalogue = Catalogue.of(Movie(key, str(key), title) for key, title in enumerate(titles))
+    found = catalogue.search("heat", 5, np.array([3, 90, 40, 0]))
+    assert [movie.key for movie in found] == [0, 1, 2]

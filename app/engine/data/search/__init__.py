@@ -1,0 +1,1 @@
+"""Finding movies by what people type."""
