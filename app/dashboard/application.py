@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from app.api.auth import ANYONE
 from app.dashboard import auth, widgets
 from app.dashboard.page_route import PageRoute
-from app.dashboard.pages import browse, models, overview, try_it, upload
+from app.dashboard.pages import browse, models, overview, results, try_it, upload
 from app.errors import NotFound
 from app.reports import formatting
 
@@ -40,7 +40,7 @@ async def no_such_page() -> Response:
 def add_dashboard(app: FastAPI) -> FastAPI:
     """A browser sends no key, so the pages are open to any role and ask for a session instead."""
     dashboard = APIRouter(dependencies=[ANYONE], include_in_schema=False)
-    for module in overview, try_it, browse, models, upload:
+    for module in overview, try_it, browse, results, models, upload:
         dashboard.include_router(module.router, dependencies=[Depends(auth.signed_in)])
     dashboard.include_router(auth.router)
     dashboard.include_router(router)

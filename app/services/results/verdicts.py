@@ -67,7 +67,7 @@ def results_of(
         found = lift(actions[0], own, z)
         verdict = _verdict(found, is_over, fewer_is_better=goal == "dismiss")
         estimate, low, high = map(_finite, found or [math.inf] * 3)
-        summary = _summary(verdict, found, name, names[0])
+        summary = _summary(verdict, found, f"“{name}”", f"“{names[0]}”")
         return Comparison(lift=estimate, low=low, high=high, verdict=verdict, summary=summary)
 
     return [
