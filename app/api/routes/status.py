@@ -1,8 +1,11 @@
 """Probes, statistics and metrics."""
 
-from fastapi import APIRouter, Request, Response
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
+from pydantic import BaseModel, Field
 from typing_extensions import TypedDict
 
 from app.api.auth import ANYONE
@@ -19,6 +22,10 @@ class Probe(TypedDict):
     status: str
 
 
+class ReadyQuery(BaseModel, extra="forbid"):
+    allow_untrained: bool = Field(False, description="Be ready too while the store has no model.")
+
+
 @router.get("/health", dependencies=[ANYONE])
 async def health() -> Probe:
     """Check that the process is alive."""
@@ -26,9 +33,11 @@ async def health() -> Probe:
 
 
 @router.get("/ready", dependencies=[ANYONE], responses=documented(NoModel))
-async def ready(runtime: RuntimeDep) -> Probe:
+async def ready(query: Annotated[ReadyQuery, Query()], runtime: RuntimeDep) -> Probe:
     """Check that a model is being served."""
-    if runtime.replica.snapshot.model is None:
+    snapshot = runtime.replica.snapshot
+    is_excused = query.allow_untrained and snapshot.state.active_model is None
+    if snapshot.model is None and not is_excused:
         raise NoModel("No model is being served yet.")
     return {"status": "ready"}
 

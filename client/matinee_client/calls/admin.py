@@ -97,9 +97,9 @@ class AdminCalls(Sender):
         return self._send("GET", "/health")
 
     @call
-    def ready(self) -> Steps[t.Probe]:
+    def ready(self, /, **query: Unpack[t.ReadyQuery]) -> Steps[t.Probe]:
         """Raises `NoModel` at once if none is being served."""
-        return self._send("GET", "/ready", is_repeatable=False)
+        return self._send("GET", "/ready", query, is_repeatable=False)
 
     @call
     def get_stats(self) -> Steps[t.Stats]:
