@@ -10,6 +10,20 @@ Id: TypeAlias = int | str
 List = list  # for a class that has a field of that name
 
 
+class AttributeEntries(TypedDict):
+    items: list[AttributeEntry]
+
+
+class AttributeEntry(TypedDict):
+    name: str
+    kind: Literal["number", "boolean", "date", "text", "list"]
+    movies: int
+    kinds: dict[str, int]
+    values: list[CommonValue]
+    min: bool | int | float | str | list[str] | None
+    max: bool | int | float | str | list[str] | None
+
+
 class Cases(TypedDict):
     predicted: NotRequired[int]
     unknown_user: NotRequired[int]
@@ -21,6 +35,11 @@ class ColdPair(TypedDict):
     user: str
     movie: str
     code: Literal["unknown_user", "unknown_movie"]
+
+
+class CommonValue(TypedDict):
+    value: bool | int | float | str | list[str]
+    movies: int
 
 
 class Comparison(TypedDict):
@@ -285,6 +304,7 @@ class MovieChange(TypedDict):
 
 class MovieEntries(TypedDict):
     items: list[MovieEntry]
+    next: str | None
 
 
 class MovieEntry(TypedDict):
@@ -454,6 +474,10 @@ class Reading(TypedDict):
     skipped_rows: NotRequired[list[SkippedRow]]
 
 
+class ReadyQuery(TypedDict):
+    allow_untrained: NotRequired[bool]
+
+
 class Reason(TypedDict):
     movie: str
     title: str | None
@@ -526,7 +550,10 @@ class ReplayErrors(TypedDict):
 
 class SearchMoviesQuery(TypedDict):
     q: NotRequired[str]
+    filter: NotRequired[str | None]
+    at: NotRequired[int | None]
     limit: NotRequired[int]
+    cursor: NotRequired[str | None]
 
 
 class SignalShare(TypedDict):

@@ -37,7 +37,11 @@ def write_and_read(matinee, folder):
     matinee.delete_user(7)
     matinee.put_movie("m1", title="Dune (2021)", genres=("Sci-Fi",))
     assert matinee.get_movie("m1")["year"] == 2021
-    assert movies_of(matinee.search_movies(q="dune")) == ["m1"]
+    assert [movie["movie"] for movie in matinee.search_movies(q="dune")] == ["m1"]
+    matinee.put_movie("new", attributes={"price": np.float64(2.5)})
+    assert [attribute["name"] for attribute in matinee.list_attributes()["items"]].count("price")
+    matinee.delete_movie("new")
+    assert len(list(matinee.search_movies(limit=7))) == 30
 
     assert matinee.import_events(b"user,movie\nu1,m2\n", type="play")["stored"] == 1
     for kind, suffix in ("ratings", "csv"), ("events", "jsonl"), ("movies", "parquet"):

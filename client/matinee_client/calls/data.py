@@ -55,9 +55,14 @@ class DataCalls(Sender):
         """Move a visitor's ratings and events to the account that they have signed in to."""
         return self._send("POST", f"/users/{segment(visitor)}/merge", body={"into": into})
 
+    @paged
+    def search_movies(self, /, **query: Unpack[t.SearchMoviesQuery]) -> Steps[Page[t.MovieEntry]]:
+        """The `limit` best matches for `q`, or without it every movie that passes `filter`."""
+        return self._page("/movies", {"limit": None, **query} if query.get("q") else query)
+
     @call
-    def search_movies(self, /, **query: Unpack[t.SearchMoviesQuery]) -> Steps[t.MovieEntries]:
-        return self._send("GET", "/movies", query)
+    def list_attributes(self) -> Steps[t.AttributeEntries]:
+        return self._send("GET", "/attributes")
 
     @call
     def get_movie(self, movie: t.Id) -> Steps[t.MovieEntry]:
@@ -67,6 +72,11 @@ class DataCalls(Sender):
     def put_movie(self, /, movie: t.Id, **change: Unpack[t.MovieChange]) -> Steps[t.MovieEntry]:
         """Add, change or hide a movie. Fields that are left out keep their values."""
         return self._send("PUT", f"/movies/{segment(movie)}", body=change)
+
+    @call
+    def delete_movie(self, movie: t.Id) -> Steps[None]:
+        """Delete a movie, and its ratings and events with it."""
+        return self._send("DELETE", f"/movies/{segment(movie)}")
 
     @call
     def import_ratings(
