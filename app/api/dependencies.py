@@ -9,7 +9,10 @@ from collections.abc import AsyncIterator, Callable
 from typing import Annotated, TypeVar
 
 from fastapi import Depends, Request
+from fastapi.concurrency import run_in_threadpool
 
+from app.api.auth import Role, require
+from app.services.replica.reader import Reading
 from app.services.runtime import Runtime
 
 Answer = TypeVar("Answer")
@@ -32,6 +35,27 @@ async def _runtime_for_reading(request: Request) -> AsyncIterator[Runtime]:
 RuntimeDep = Annotated[Runtime, Depends(runtime_of)]
 # For an endpoint that only reads the database: it waits until it is one of `DATABASE_READERS`.
 ReaderDep = Annotated[Runtime, Depends(_runtime_for_reading, scope="function")]
+
+
+async def read_feedback(
+    request: Request, user: str | None, read: Callable[[Reading], Answer]
+) -> Answer:
+    """One user's feedback is open to the application key, and so quick that its reads are grouped.
+
+    Any other read of it needs the admin key. It may scan the whole store, so it has its own thread.
+    """
+    runtime = await runtime_of(request)
+    if user is not None:
+        answer: Answer = await runtime.reader.submit([read])
+        return answer
+    require(request.state.role, Role.ADMIN)
+
+    def read_alone() -> Answer:
+        with runtime.reading() as reading:
+            return read(reading)
+
+    async with request.state.database_readers:
+        return await run_in_threadpool(read_alone)
 
 
 async def compute(request: Request, work: Callable[[], Answer], is_long: bool = True) -> Answer:

@@ -25,7 +25,8 @@ class Rows(NamedTuple):
         movie: str | None = None,
     ) -> Self:
         sort: sorted_pages.RatingOrder = "highest" if user else "newest"
-        found = sorted_pages.sorted_ratings(page.runtime, user, movie, sort, limit, str(offset))
+        with page.runtime.reading() as reading:
+            found = sorted_pages.sorted_ratings(reading, user, movie, sort, limit, str(offset))
         query = {"user": user, "movie": movie, "sort": sort}
         return cls._of(page, "ratings", found["items"], query, limit, offset)
 
@@ -38,7 +39,8 @@ class Rows(NamedTuple):
         user: str | None = None,
         movie: str | None = None,
     ) -> Self:
-        found = sorted_pages.newest_events(page.runtime, user, movie, None, limit, str(offset))
+        with page.runtime.reading() as reading:
+            found = sorted_pages.newest_events(reading, user, movie, None, limit, str(offset))
         query = {"user": user, "movie": movie, "sort": "newest"}
         return cls._of(page, "events", found["items"], query, limit, offset)
 

@@ -6,7 +6,7 @@ from typing_extensions import TypedDict
 from app.records import KIND_OF_TYPE, TYPE_OF_KIND, Kind
 from app.rules import EventType
 from app.services.replica.follower import Replica
-from app.services.store import Store
+from app.services.replica.reader import Reading
 from app.storage import events, movies, users
 from app.storage.database import Transaction
 from app.storage.events import Place, StoredEvent
@@ -43,8 +43,7 @@ def delete_events(
 
 
 def list_events(
-    store: Store,
-    replica: Replica,
+    reading: Reading,
     user_id: str | None = None,
     movie_id: str | None = None,
     type: EventType | None = None,
@@ -54,11 +53,11 @@ def list_events(
     after = Place(*map(int, cursor.split("-"))) if cursor else Place()
     kind = KIND_OF_TYPE[type] if type else None
     if user_id is None and movie_id is not None:
-        found = _of_movie(store, replica, movie_id, kind, after, limit + 1)
+        found = _of_movie(reading, movie_id, kind, after, limit + 1)
     else:
-        with store.database.read() as transaction:
-            keys = (None, None) if user_id is None else _keys(transaction, user_id, movie_id)
-            found = events.page(transaction, after, limit + 1, *keys, kind=kind) if keys else []
+        transaction = reading.transaction
+        keys = (None, None) if user_id is None else _keys(transaction, user_id, movie_id)
+        found = events.page(transaction, after, limit + 1, *keys, kind=kind) if keys else []
     last = found[limit - 1] if len(found) > limit else None
     return {
         "items": [described(event) for event in found[:limit]],
@@ -89,18 +88,16 @@ def _keys(
 
 
 def _of_movie(
-    store: Store, replica: Replica, movie_id: str, kind: Kind | None, after: Place, limit: int
+    reading: Reading, movie_id: str, kind: Kind | None, after: Place, limit: int
 ) -> list[StoredEvent]:
     """The table is ordered by user, so memory says whose events to fetch."""
-    replica.refresh()
-    snapshot = replica.snapshot
+    snapshot = reading.snapshot
     held = snapshot.feedback.of_movie(snapshot.movie_key(movie_id)).events()
     series = np.unique(events.series_of(held[held.kinds == kind] if kind else held))
     # The cursor's own series may have nothing left, and any other may just have been deleted.
     series = series[series >= after.series]
     found: list[StoredEvent] = []
-    with store.database.read(after=snapshot.state) as transaction:
-        while len(series) and len(found) < limit:
-            found += events.among(transaction, series[:limit].tolist(), after, limit)
-            series = series[limit:]
+    while len(series) and len(found) < limit:
+        found += events.among(reading.transaction, series[:limit].tolist(), after, limit)
+        series = series[limit:]
     return found

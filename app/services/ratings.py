@@ -3,7 +3,7 @@
 from typing_extensions import TypedDict
 
 from app.services.replica.follower import Replica
-from app.services.store import Store
+from app.services.replica.reader import Reading
 from app.storage import movies, ratings, users
 from app.storage.database import Transaction
 
@@ -37,8 +37,7 @@ def delete_rating(replica: Replica, user_id: str, movie_id: str) -> None:
 
 
 def list_ratings(
-    store: Store,
-    replica: Replica,
+    reading: Reading,
     user_id: str | None = None,
     movie_id: str | None = None,
     limit: int = 100,
@@ -47,16 +46,13 @@ def list_ratings(
     after = int(cursor) if cursor else -1
     if movie_id is not None and user_id is None:
         # The table is ordered by user, so memory says whose ratings to fetch.
-        replica.refresh()
-        snapshot = replica.snapshot
+        snapshot = reading.snapshot
         raters = snapshot.feedback.of_movie(snapshot.movie_key(movie_id)).ratings().pairs()
         pairs = raters[raters > after][: limit + 1].tolist()
-        with store.database.read(after=snapshot.state) as transaction:
-            found = ratings.among(transaction, pairs[:limit])
+        found = ratings.among(reading.transaction, pairs[:limit])
     else:
-        with store.database.read() as transaction:
-            found = _page(transaction, user_id, movie_id, after, limit + 1)
-        pairs = [rating.pair for rating in found]
+        found = _page(reading.transaction, user_id, movie_id, after, limit + 1)
+        pairs = [rating[0] for rating in found]
     return {
         "items": [described(rating) for rating in found[:limit]],
         "next": str(pairs[limit - 1]) if len(pairs) > limit else None,

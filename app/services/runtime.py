@@ -2,9 +2,10 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 from app.errors import Overloaded
 from app.files import scratch
@@ -17,6 +18,7 @@ from app.services.health.traffic import Traffic
 from app.services.missing_files import answering_inquiries
 from app.services.ratings import Receipt
 from app.services.replica.follower import Replica
+from app.services.replica.reader import Read, Reading, open_reading, read_together
 from app.services.replica.writer import GroupCommit
 from app.services.results.live_error import LiveError
 from app.services.results.tally import Tally
@@ -34,11 +36,15 @@ class Runtime:
     replica: Replica
     writer: GroupCommit[Batch, Receipt]
     movie_writer: GroupCommit[list[Edit], MovieEntry]
+    reader: GroupCommit[list[Read], Any]  # reads queue as writes do, to share a transaction
     tally: Tally
     heartbeat: Heartbeat
     _transfers: threading.Semaphore = field(
         default_factory=lambda: threading.Semaphore(MAX_TRANSFERS)
     )
+
+    def reading(self) -> AbstractContextManager[Reading]:
+        return open_reading(self.store.database, self.replica)
 
     @contextmanager
     def transfer(self) -> Iterator[None]:
@@ -63,11 +69,12 @@ def open_runtime(settings: Settings, traffic: Traffic) -> Iterator[Runtime]:
             partial(store_batches, replica, live_error=LiveError(tally))
         )
         movie_writer = GroupCommit[list[Edit], MovieEntry](partial(store_edits, replica))
+        reader = GroupCommit[list[Read], Any](partial(read_together, store.database, replica))
         heartbeat = Heartbeat(store, "api", partial(_details, replica, traffic))
         heartbeat.start()
         try:
             with tally.flushing():
-                yield Runtime(store, replica, writer, movie_writer, tally, heartbeat)
+                yield Runtime(store, replica, writer, movie_writer, reader, tally, heartbeat)
         finally:
             heartbeat.stop()
             replica.stop()

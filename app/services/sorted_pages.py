@@ -15,15 +15,15 @@ from app.services.events import EventPage
 from app.services.events import described as described_event
 from app.services.ratings import RatingPage
 from app.services.ratings import described as described_rating
+from app.services.replica.reader import Reading
 from app.services.replica.snapshot import Snapshot
-from app.services.runtime import Runtime
 from app.storage import events, ratings
 
 RatingOrder: TypeAlias = Literal["newest", "highest"]
 
 
 def sorted_ratings(
-    runtime: Runtime,
+    reading: Reading,
     user_id: str | None,
     movie_id: str | None,
     sort: RatingOrder,
@@ -31,39 +31,35 @@ def sorted_ratings(
     cursor: str | None = None,
 ) -> RatingPage:
     """Among equal ratings, the newest comes first."""
-    snapshot, held = _held(runtime, user_id, movie_id)
+    held = _held(reading.snapshot, user_id, movie_id)
     held = held[held.kinds == Kind.RATING]
     keys = held.pairs(), held.times, *([held.values] if sort == "highest" else [])
     shown, following = _page(held[np.lexsort(keys)[::-1]], limit, cursor)
     pairs = shown.pairs().tolist()
-    with runtime.store.database.read(after=snapshot.state) as transaction:
-        found = {rating.pair: rating for rating in ratings.among(transaction, pairs)}
+    found = {rating.pair: rating for rating in ratings.among(reading.transaction, pairs)}
     items = [described_rating(found[pair]) for pair in pairs if pair in found]
     return {"items": items, "next": following}
 
 
 def newest_events(
-    runtime: Runtime,
+    reading: Reading,
     user_id: str | None,
     movie_id: str | None,
     type: EventType | None,
     limit: int,
     cursor: str | None = None,
 ) -> EventPage:
-    snapshot, held = _held(runtime, user_id, movie_id)
+    held = _held(reading.snapshot, user_id, movie_id)
     held = held[held.kinds == KIND_OF_TYPE[type]] if type else held.events()
     order = np.lexsort((events.series_of(held), held.times))[::-1]
     shown, following = _page(held[order], limit, cursor)
     places = [*map(events.Place, events.series_of(shown).tolist(), shown.times.tolist())]
-    with runtime.store.database.read(after=snapshot.state) as transaction:
-        found = {event[:2]: event for event in events.at(transaction, places)}
+    found = {event[:2]: event for event in events.at(reading.transaction, places)}
     items = [described_event(found[place]) for place in places if place in found]
     return {"items": items, "next": following}
 
 
-def _held(runtime: Runtime, user_id: str | None, movie_id: str | None) -> tuple[Snapshot, Feedback]:
-    runtime.replica.refresh()
-    snapshot = runtime.replica.snapshot
+def _held(snapshot: Snapshot, user_id: str | None, movie_id: str | None) -> Feedback:
     if user_id is not None:
         held = snapshot.feedback.of_user(snapshot.user_key(user_id))
         if movie_id is not None:
@@ -72,7 +68,7 @@ def _held(runtime: Runtime, user_id: str | None, movie_id: str | None) -> tuple[
         held = snapshot.feedback.of_movie(snapshot.movie_key(movie_id))
     else:
         raise InvalidRequest("sort: this needs a `user` or a `movie`")
-    return snapshot, held
+    return held
 
 
 def _page(ordered: Feedback, limit: int, cursor: str | None) -> tuple[Feedback, str | None]:

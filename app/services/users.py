@@ -13,7 +13,6 @@ from app.services.events import described as described_event
 from app.services.ratings import Rating
 from app.services.ratings import described as described_rating
 from app.services.replica.follower import Replica
-from app.services.store import Store
 from app.storage import events, exposures, ratings, users
 from app.storage.database import Transaction
 
@@ -41,17 +40,16 @@ class MergeReceipt(TypedDict):
     events: int
 
 
-def get_user(store: Store, user_id: str) -> UserRecord:
+def get_user(transaction: Transaction, user_id: str) -> UserRecord:
     rated: list[Rating] = []
     acted: list[Event] = []
-    with store.database.read() as transaction:
-        if (key := users.find(transaction, user_id)) is not None:
-            rated = [*map(described_rating, ratings.page(transaction, -1, 2**62, key))]
-            acted = [*map(described_event, events.page(transaction, events.Place(), None, key))]
-        enrolments: list[Enrolment] = [
-            {"experiment": each.name, "variant": [*each.variants][variant], "timestamp": shown_at}
-            for each, (variant, shown_at) in exposures.of_user(transaction, user_id)
-        ]
+    if (key := users.find(transaction, user_id)) is not None:
+        rated = [*map(described_rating, ratings.page(transaction, -1, 2**62, key))]
+        acted = [*map(described_event, events.page(transaction, events.Place(), 2**62, key))]
+    enrolments: list[Enrolment] = [
+        {"experiment": each.name, "variant": [*each.variants][variant], "timestamp": shown_at}
+        for each, (variant, shown_at) in exposures.of_user(transaction, user_id)
+    ]
     if rated or acted or enrolments:
         return {"user": user_id, "ratings": rated, "events": acted, "experiments": enrolments}
     raise UnknownUser(f"User {user_id} has no ratings and no events.")

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sqlalchemy import (
-    ColumnElement,
+    BigInteger,
     Executable,
     Integer,
     Result,
@@ -44,6 +44,15 @@ _NAMED = select(
     select(movies.c.id).where(movies.c.key == _MOVIE_KEY).scalar_subquery(),
     events.c.count,
 ).order_by(_SERIES, _TIME)
+_MATCHES = (
+    _SERIES.between(bindparam("first"), bindparam("last")),
+    KIND.between(bindparam("first_kind", type_=Integer), bindparam("last_kind", type_=Integer)),
+)
+_IS_PAST = tuple_(_SERIES, _TIME) > tuple_(
+    bindparam("series", type_=BigInteger), bindparam("timestamp", type_=BigInteger)
+)
+_PAGE = _NAMED.where(_IS_PAST, *_MATCHES).limit(bindparam("limit", type_=BigInteger))
+_DELETE = delete(events).where(*_MATCHES).returning(events)
 _RECOUNT = update(events).where(bindparam("of") == _SERIES, bindparam("at") == _TIME)
 
 
@@ -143,8 +152,7 @@ def remove(
     transaction: Transaction, user_key: int, movie_key: int | None = None, kind: Kind | None = None
 ) -> Feedback:
     """Delete a user's events: all, or those of one movie, or of one kind. Returns them."""
-    statement = delete(events).where(*_matching(user_key, movie_key, kind)).returning(events)
-    return _removed(transaction, transaction.execute(statement))
+    return _removed(transaction, transaction.execute(_DELETE, _matching(user_key, movie_key, kind)))
 
 
 def remove_series(transaction: Transaction, given: Feedback) -> None:
@@ -164,7 +172,7 @@ def _removed(transaction: Transaction, deleted: Result[Any]) -> Feedback:
 def page(
     transaction: Transaction,
     after: Place,
-    limit: int | None,
+    limit: int,
     user_key: int | None = None,
     movie_key: int | None = None,
     *,
@@ -173,15 +181,18 @@ def page(
     """Events past `after`: anyone's, one user's, or that user's of one movie."""
     if user_key is None and kind is not None:
         transaction.allow_slow()  # a rare kind is found only by a scan
-    statement = _NAMED.where(_past(after), *_matching(user_key, movie_key, kind)).limit(limit)
-    return [*starmap(StoredEvent, transaction.execute(statement).all())]
+    parameters = _matching(user_key, movie_key, kind) | after._asdict() | {"limit": limit}
+    # Or SQLite would begin each page at the first of the span, and pass over all that came before.
+    parameters["first"] = max(parameters["first"], after.series)
+    return [*starmap(StoredEvent, transaction.execute(_PAGE, parameters).all())]
 
 
 def among(
     transaction: Transaction, series: list[int], after: Place, limit: int
 ) -> list[StoredEvent]:
-    statement = _NAMED.where(transaction.dialect.among(_SERIES), _past(after)).limit(limit)
-    return [*starmap(StoredEvent, transaction.execute(statement, transaction.listing(series)))]
+    statement = _NAMED.where(transaction.dialect.among(_SERIES), _IS_PAST).limit(limit)
+    parameters = transaction.listing(series) | after._asdict()
+    return [*starmap(StoredEvent, transaction.execute(statement, parameters))]
 
 
 def at(transaction: Transaction, places: list[Place]) -> list[StoredEvent]:
@@ -191,20 +202,14 @@ def at(transaction: Transaction, places: list[Place]) -> list[StoredEvent]:
     return [*starmap(StoredEvent, transaction.execute(statement, series))]
 
 
-def _past(place: Place) -> ColumnElement[bool]:
-    return tuple_(_SERIES, _TIME) > tuple(place)
-
-
-def _matching(
-    user_key: int | None, movie_key: int | None, kind: Kind | None
-) -> list[ColumnElement[bool]]:
-    tests: list[ColumnElement[bool]] = [] if kind is None else [KIND.in_([int(kind)])]
+def _matching(user_key: int | None, movie_key: int | None, kind: Kind | None) -> dict[str, int]:
+    """The parameters of `_MATCHES`."""
+    first, last = 0, 2**63 - 1
     if user_key is not None:
         first = user_key << 32 | (movie_key or 0) << _KIND_BITS
-        tests.append(
-            _SERIES.between(first, first | (_LOW_MASK if movie_key is None else _KIND_MASK))
-        )
-    return tests
+        last = first | (_LOW_MASK if movie_key is None else _KIND_MASK)
+    kinds = (0, _KIND_MASK) if kind is None else (int(kind), int(kind))
+    return {"first": first, "last": last, "first_kind": kinds[0], "last_kind": kinds[1]}
 
 
 def _stored(transaction: Transaction, series: Ints, first: int, last: int) -> Ints:

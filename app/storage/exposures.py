@@ -5,9 +5,18 @@ These rows go by the user's id, since a user who has only been shown lists has n
 
 import zlib
 from collections.abc import Collection, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from sqlalchemy import BigInteger, ColumnElement, cast, delete, func, literal, select, update
+from sqlalchemy import (
+    BigInteger,
+    bindparam,
+    cast,
+    delete,
+    func,
+    literal,
+    select,
+    update,
+)
 
 from app.records import Kind
 from app.storage.database import Transaction
@@ -17,6 +26,12 @@ from app.storage.schema import erasures, events, experiments, exposures, ratings
 
 MAX_USERS = 1_000_000
 _BUCKETS = 1_024
+# Naming each experiment lets the primary key find the rows.
+_OF_USER = (
+    exposures.c.experiment.in_(select(experiments.c.key)),
+    exposures.c.user_id == bindparam("id"),
+)
+_SELECT_OF_USER = select(exposures).where(*_OF_USER)
 
 
 class Exposure(NamedTuple):
@@ -43,7 +58,7 @@ def add(
 
 
 def of_user(transaction: Transaction, user_id: str) -> list[tuple[StoredExperiment, Exposure]]:
-    rows = transaction.execute(select(exposures).where(*_of_user(user_id)))
+    rows = transaction.execute(_SELECT_OF_USER, {"id": user_id})
     found = {row.experiment: Exposure(row.variant, row.shown_at) for row in rows}
     stored = newest_first(transaction) if found else []
     return [(each, found[each.key]) for each in stored if each.key in found]
@@ -55,7 +70,7 @@ def erase(transaction: Transaction, user_id: str) -> list[tuple[StoredExperiment
     For that, the erasure is noted under a bucket that so many ids share that it names nobody.
     """
     if gone := of_user(transaction, user_id):
-        transaction.execute(delete(exposures).where(*_of_user(user_id)))
+        transaction.execute(delete(exposures).where(*_OF_USER), {"id": user_id})
         _count(transaction, [experiment.key for experiment, _ in gone], -1)
     transaction.execute(delete(erasures).filter_by(bucket=_bucket(user_id)))
     transaction.insert(erasures, [_bucket(user_id)], [transaction.state.version])
@@ -96,11 +111,6 @@ def actions(
     )
     transaction.allow_slow()
     return [*transaction.execute(select(each, func.count()).group_by(*each.c))]
-
-
-def _of_user(user_id: str) -> tuple[ColumnElement[Any], ...]:
-    """Naming each experiment lets the primary key find the rows."""
-    return exposures.c.experiment.in_(select(experiments.c.key)), exposures.c.user_id == user_id
 
 
 def _count(transaction: Transaction, keys: list[int], change: int) -> None:

@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
-from itertools import starmap
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from sqlalchemy import (
@@ -34,8 +33,8 @@ _USER_ID = select(users.c.id).where(users.c.key == _PAIR.op(">>")(literal_column
 _MOVIE_ID = select(movies.c.id).where(movies.c.key == _PAIR.op("&")(_MOVIE_BITS))
 _NAMED = select(
     _PAIR,
-    _USER_ID.scalar_subquery(),
-    _MOVIE_ID.scalar_subquery(),
+    _USER_ID.scalar_subquery().label("user_id"),
+    _MOVIE_ID.scalar_subquery().label("movie_id"),
     ratings.c.rating,
     ratings.c.timestamp,
 ).order_by(_PAIR)
@@ -43,6 +42,8 @@ _PAGE = _NAMED.where(_IN_SPAN).limit(bindparam("limit"))
 
 
 class StoredRating(NamedTuple):
+    """A row of `_NAMED`. Rows are passed on as they come, since copying them is slow."""
+
     pair: int
     user_id: str
     movie_id: str
@@ -108,12 +109,12 @@ def page(
     """Ratings past the pair `after`: anyone's, one user's, or that user's of one movie."""
     span = _span(user_key, movie_key)
     span |= {"first": max(span["first"], after + 1), "limit": limit}
-    return [*starmap(StoredRating, transaction.execute(_PAGE, span).all())]
+    return cast(list[StoredRating], transaction.execute(_PAGE, span).all())
 
 
 def among(transaction: Transaction, pairs: list[int]) -> list[StoredRating]:
     rows = transaction.execute(_named_among(transaction.dialect), transaction.listing(pairs))
-    return [*starmap(StoredRating, rows.all())]
+    return cast(list[StoredRating], rows.all())
 
 
 def extent(transaction: Transaction) -> Scale | None:

@@ -189,7 +189,8 @@ class Service(RuleBasedStateMachine):
     def the_store_holds_what_was_written(self):
         ratings_held, events_held = {}, {}
         for user in {user for user, *_ in self.ratings | self.events}:
-            record = get_user(self.store, user)
+            with self.store.database.read() as transaction:
+                record = get_user(transaction, user)
             for _, movie, *rating in map(dict.values, record["ratings"]):
                 ratings_held[user, movie] = tuple(rating)
             for *event, count in map(dict.values, record["events"]):

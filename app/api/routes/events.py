@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Body, Query, Request, Response
 from pydantic import BaseModel, Field
 
-from app.api.auth import APPLICATION, Role, require
-from app.api.dependencies import ReaderDep, RuntimeDep
+from app.api.auth import APPLICATION
+from app.api.dependencies import RuntimeDep, read_feedback
 from app.api.examples import BABE, NEW_USER
 from app.api.fast_route import FastRoute
 from app.api.posted import Posted
@@ -17,6 +17,7 @@ from app.rules import EventType
 from app.services import events, sorted_pages
 from app.services.batch import Batch
 from app.services.events import EventPage, EventReceipt
+from app.services.replica.reader import Reading
 from app.services.schemas import MAX_LIST, Cursor, EventCursor, NewEvent, TextId
 
 router = APIRouter(tags=["Events"], route_class=StrictRoute, dependencies=[APPLICATION])
@@ -56,20 +57,19 @@ async def add_events(body: NewEvents, runtime: RuntimeDep) -> EventReceipt:
     return {"stored": receipt["stored"], "repeated": receipt["superseded"]}
 
 
-@router.get("/events", responses=documented(Unavailable))
-def list_events(
-    query: Annotated[EventsQuery, Query()], runtime: ReaderDep, request: Request
-) -> EventPage:
+@fast_router.get("/events", responses=documented(Unavailable))
+async def list_events(query: Annotated[EventsQuery, Query()], request: Request) -> EventPage:
     """List stored events.
 
     The application key must name a user.
     """
-    if query.user is None:
-        require(request.state.role, Role.ADMIN)
-    filters = query.user, query.movie, query.type
-    if query.sort:
-        return sorted_pages.newest_events(runtime, *filters, query.limit, query.cursor)
-    return events.list_events(runtime.store, runtime.replica, *filters, query.limit, query.cursor)
+    filters, paging = (query.user, query.movie, query.type), (query.limit, query.cursor)
+
+    def read(reading: Reading) -> EventPage:
+        find = sorted_pages.newest_events if query.sort else events.list_events
+        return find(reading, *filters, *paging)
+
+    return await read_feedback(request, query.user, read)
 
 
 @router.delete(

@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Query, Request, Response
 from pydantic import BaseModel, Field
 
-from app.api.auth import APPLICATION, Role, require
-from app.api.dependencies import ReaderDep, RuntimeDep
+from app.api.auth import APPLICATION
+from app.api.dependencies import RuntimeDep, read_feedback
 from app.api.examples import NEW_USER, TOY_STORY, USER
 from app.api.fast_route import FastRoute
 from app.api.posted import Posted
@@ -16,6 +16,7 @@ from app.errors import Overloaded, Unavailable
 from app.services import ratings, sorted_pages
 from app.services.batch import Batch
 from app.services.ratings import RatingPage, Receipt
+from app.services.replica.reader import Reading
 from app.services.schemas import MAX_LIST, Cursor, NewRating, TextId
 
 router = APIRouter(tags=["Ratings"], route_class=StrictRoute, dependencies=[APPLICATION])
@@ -51,21 +52,20 @@ async def add_ratings(body: NewRatings, runtime: RuntimeDep) -> Receipt:
     return await runtime.writer.submit(body)
 
 
-@router.get("/ratings", responses=documented(Unavailable))
-def list_ratings(
-    query: Annotated[RatingsQuery, Query()], runtime: ReaderDep, request: Request
-) -> RatingPage:
+@fast_router.get("/ratings", responses=documented(Unavailable))
+async def list_ratings(query: Annotated[RatingsQuery, Query()], request: Request) -> RatingPage:
     """List stored ratings.
 
     The application key must name a user.
     """
-    if query.user is None:
-        require(request.state.role, Role.ADMIN)
-    if query.sort:
-        asked = query.user, query.movie, query.sort, query.limit, query.cursor
-        return sorted_pages.sorted_ratings(runtime, *asked)
-    store, replica = runtime.store, runtime.replica
-    return ratings.list_ratings(store, replica, query.user, query.movie, query.limit, query.cursor)
+    filters, paging = (query.user, query.movie), (query.limit, query.cursor)
+
+    def read(reading: Reading) -> RatingPage:
+        if query.sort:
+            return sorted_pages.sorted_ratings(reading, *filters, query.sort, *paging)
+        return ratings.list_ratings(reading, *filters, *paging)
+
+    return await read_feedback(request, query.user, read)
 
 
 @router.delete(

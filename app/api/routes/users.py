@@ -2,11 +2,12 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Body, Path, Response
+from fastapi import APIRouter, Body, Path, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
 
 from app.api.auth import APPLICATION
-from app.api.dependencies import ReaderDep, RuntimeDep
+from app.api.dependencies import RuntimeDep, read_feedback
 from app.api.examples import NEW_USER, USER
 from app.api.problems import documented
 from app.api.strict_route import StrictRoute
@@ -23,10 +24,13 @@ class Merge(BaseModel, extra="forbid"):
 
 
 @router.get("/users/{id:text}", responses=documented(UnknownUser, Unavailable))
-def get_user(id: Annotated[TextId, Path(examples=[USER])], runtime: ReaderDep) -> UserRecord:
+async def get_user(
+    id: Annotated[TextId, Path(examples=[USER])], runtime: RuntimeDep, request: Request
+) -> UserRecord:
     """All that is stored about a user."""
-    runtime.tally.flush_if_seen(id)
-    return users.get_user(runtime.store, id)
+    if runtime.tally.has_seen(id):
+        await run_in_threadpool(runtime.tally.flush)
+    return await read_feedback(request, id, lambda reading: users.get_user(reading.transaction, id))
 
 
 @router.delete(
@@ -47,5 +51,6 @@ def merge_user(
 
     Where both rated a movie, the newer rating stands. This is safe to send again.
     """
-    runtime.tally.flush_if_seen(id)
+    if runtime.tally.has_seen(id):
+        runtime.tally.flush()
     return users.merge_user(runtime.replica, id, body.into)

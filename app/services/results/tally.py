@@ -92,12 +92,11 @@ class Tally:
                 self._unstored, self._sums = self._sums, _Sums()
             self._store_unstored()
 
-    def flush_if_seen(self, user_id: str) -> None:
-        """Call this before reading or moving what is stored about a user."""
+    def has_seen(self, user_id: str) -> bool:
+        """If so, flush before reading or moving what is stored about this user."""
         with self._counting:
             waiting = [*self._sums.seen.values(), *self._unstored.seen.values()]
-        if any(user_id in seen for seen in waiting):
-            self.flush()
+        return any(user_id in seen for seen in waiting)
 
     @contextmanager
     def flushing(self) -> Iterator[None]:

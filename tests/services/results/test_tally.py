@@ -19,6 +19,11 @@ from app.storage.results import CREDIT_DAYS, KEEP_DAYS, Cell
 pytestmark = pytest.mark.both_databases
 
 
+def record_of(store, user):
+    with store.database.read() as transaction:
+        return users.get_user(transaction, user)
+
+
 @pytest.fixture
 def replica(store):
     return Replica(store)
@@ -110,8 +115,8 @@ def test_an_erased_user_does_not_come_back_from_another_processs_memory(store, r
     users.delete_user(replica, "erased")
     tally.flush()
     with pytest.raises(UnknownUser):
-        users.get_user(store, "erased")
-    assert users.get_user(store, "kept")["experiments"][0]["variant"] == "a"
+        record_of(store, "erased")
+    assert record_of(store, "kept")["experiments"][0]["variant"] == "a"
 
     tally.count_user("erased", key, 0, replica.snapshot.state.version)
     tally.flush()
@@ -126,10 +131,10 @@ def test_the_first_exposure_stands_whichever_is_stored_first(store, replica, tal
             tally.count_user(user, key, variant, 0)
         tally.flush()
     enrolment = {"experiment": "trial", "variant": "a", "timestamp": now - 9}
-    assert users.get_user(store, "u")["experiments"] == [enrolment]
+    assert record_of(store, "u")["experiments"] == [enrolment]
 
     users.merge_user(replica, "visitor", "u")
-    assert users.get_user(store, "u")["experiments"] == [
+    assert record_of(store, "u")["experiments"] == [
         enrolment | {"variant": "b", "timestamp": now - 20}
     ]
     assert get_experiment(store, "trial").users == 1
