@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from app.engine.data.features import Features
 from app.engine.data.matrix import FeedbackMatrix
 from app.engine.model import Model
 from app.engine.rating.trainers.registry import fit
@@ -16,7 +17,9 @@ GIVEN = 10
 
 def trained(ratings, catalogue):
     matrix = FeedbackMatrix.of(ratings)
-    model = Model.build(matrix, fit(matrix, None, TrainSettings()).factors, catalogue, seed=0)
+    model = Model.build(
+        matrix, fit(matrix, None, TrainSettings()).factors, Features.of(catalogue), seed=0
+    )
     return Recommender.of(model, None, catalogue)
 
 

@@ -42,6 +42,20 @@ def with_catalogue(name):
     return feedback, Catalogue.of(entries)
 
 
+def described(catalogue):
+    """MovieLens's catalogue with the attributes of `details.csv.gz`, and the key of each row."""
+    table = pd.read_csv(SHARED / MOVIELENS / "details.csv.gz", dtype={"movieId": str})
+    table["cast"] = table["cast"].str.split("|").map(tuple, na_action="ignore")
+    keys = catalogue.keys_of(table["movieId"].tolist())
+    rows = table[["cast", "description", "director", "runtime"]].to_dict("records")
+    entries = (
+        catalogue[key]._replace(attributes={k: v for k, v in row.items() if v == v})
+        for key, row in zip(keys.tolist(), rows, strict=True)
+        if key >= 0
+    )
+    return catalogue.with_movies(entries), keys
+
+
 def fixed_split(name, fraction=None):
     """The training and test rows on which figures are reported. Nothing is tuned on these."""
     ratings = real(name)

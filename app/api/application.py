@@ -16,6 +16,7 @@ from app.api.middleware import Gate
 from app.api.openapi import complete_description
 from app.api.problems import EXCEPTION_HANDLERS, documented
 from app.api.routes import (
+    audience,
     events,
     files,
     movies,
@@ -65,7 +66,7 @@ def create_app(settings: Settings) -> FastAPI:
         swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
     )
     data = ratings, events, users, movies, files
-    for module in predictions, recommendations, *data, results, training, status:
+    for module in predictions, recommendations, audience, *data, results, training, status:
         app.include_router(module.router)
     app.add_middleware(Gate, routes=app.routes, settings=settings, metrics=metrics)
     complete_description(app, settings)

@@ -11,6 +11,7 @@ from app.cli.options import options_of, parse
 from app.cli.outputs import write_whole
 from app.errors import InvalidRequest, NoRatings
 from app.files.options import EventOptions
+from app.services.list_schemas import RecommendOptions
 from app.settings import Settings
 
 if TYPE_CHECKING:
@@ -63,25 +64,20 @@ def load(
     type=click.Choice(["csv", "jsonl", "parquet"]),
     help="By default, what the file's name ends in.",
 )
-@click.option(
-    "-n",
-    "--n",
-    type=click.IntRange(1, 1000),
-    default=10,
-    show_default=True,
-    help="How many recommendations for each user.",
-)
+@options_of(RecommendOptions)
 @store_options
-def export(kind: str, file: str, format: Any, n: int, **flags: Any) -> None:
+def export(kind: str, file: str, format: Any, **flags: Any) -> None:
     """Write the ratings, the events, the catalogue, or every user's list.
 
-    FILE is a path, or - for standard output.
+    FILE is a path, or - for standard output. The options of a list are those of /recommend.
     """
     from app.files.writing import format_of
     from app.services import exports
     from app.services.store import Store
 
-    format = format or format_of(file)
+    format, options = format or format_of(file), parse(RecommendOptions, flags)
+    if options.model_fields_set and kind != "recommendations":
+        raise InvalidRequest("The options of a list are only for `export recommendations`.")
     with Store(parse(Settings, flags)) as store:
         # An empty export is far more often the wrong folder, about to replace a good file.
         state = store.database.state()
@@ -95,7 +91,9 @@ def export(kind: str, file: str, format: Any, n: int, **flags: Any) -> None:
                 store.settings.nothing_stored(kind if kind in held else "ratings or events")
             )
         if kind == "recommendations":
-            chunks = exports.export_recommendations(store, format, n)
+            from app.services.list_export import export_recommendations  # it brings in Numba
+
+            chunks = export_recommendations(store, format, options)
         elif kind == "ratings":
             chunks = exports.export_ratings(store, format)
         elif kind == "events":

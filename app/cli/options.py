@@ -23,9 +23,14 @@ def options_of(model: type[BaseModel], *only: str) -> Callable[[Command], Comman
             kind, flag = _flag_type(field.annotation), _flag(name)
             if kind is bool:
                 flag += f"/--no-{flag[2:]}"
-            default = "" if field.default in (None, False, ()) else f"  [default: {field.default}]"
-            text = f"{field.description}{default}"
-            command = click.option(flag, name, type=kind, default=None, help=text)(command)
+            repeats = get_origin(field.annotation) is list
+            default = f"  [default: {field.default}]" if field.default and not repeats else ""
+            text = f"{field.description}{' Repeat it for several.' * repeats}{default}"
+            flags = (f"-{name}", flag) if len(name) == 1 else (flag,)
+            option = click.option(
+                *flags, name, type=kind, default=None, multiple=repeats, help=text
+            )
+            command = option(command)
         return command
 
     return add
@@ -33,7 +38,7 @@ def options_of(model: type[BaseModel], *only: str) -> Callable[[Command], Comman
 
 def parse(model: type[Model], flags: Mapping[str, Any]) -> Model:
     """Build `model` from those of a command's flags that belong to it and were given."""
-    given = {name: flags[name] for name in model.model_fields if flags.get(name) is not None}
+    given = {name: flags[name] for name in model.model_fields if flags.get(name) not in (None, ())}
     try:
         return model(**given)
     except ValidationError as error:

@@ -8,6 +8,8 @@ import numpy as np
 from app.engine.jit import kernel
 from app.records import Floats, Ints
 
+_CONJUGATE_STEPS = 12
+
 
 def subspace_iteration(multiply: Callable[[Floats], Floats], start: Floats, steps: int) -> Floats:
     """An orthonormal basis near the leading eigenvectors of a symmetric matrix, strongest first.
@@ -42,9 +44,53 @@ def ridge_regression(
     return np.linalg.solve(weighted @ design + penalties, weighted @ targets)
 
 
+def sparse_ridge_regression(
+    design: Any, targets: Floats, weights: Floats, penalty: float
+) -> Floats:
+    """`ridge_regression` for more features than a direct solve suits, in float32.
+
+    `design` has no column of ones, but the solution's first row is an intercept. All targets are
+    solved for at once, by conjugate gradients with a diagonal preconditioner.
+    """
+    weights = weights.astype(np.float32)
+    shares, transposed = weights / weights.sum(), design.T.multiply(weights).tocsr()
+    centre, mean = design.T @ shares, shares @ targets.astype(np.float32)
+    inverse_diagonal = 1 / (design.power(2).T @ weights + np.float32(penalty))[:, None]
+    residual = transposed @ (targets - mean).astype(np.float32)
+    solution, direction, before = np.zeros_like(residual), np.zeros_like(residual), np.inf
+    for _ in range(_CONJUGATE_STEPS):
+        preconditioned = residual * inverse_diagonal
+        now = np.einsum("fk,fk->k", residual, preconditioned) + np.float32(1e-20)
+        direction *= now / before
+        direction += preconditioned
+        image = transposed @ (design @ direction - centre @ direction) + penalty * direction
+        step = now / (np.einsum("fk,fk->k", direction, image) + np.float32(1e-20))
+        solution += step * direction
+        residual -= step * image
+        before = now
+    return np.vstack([mean - centre @ solution, solution])
+
+
+def unit_vector(vector: Floats) -> Floats:
+    """Of length 1, or zero if it is all but zero."""
+    squares = vector @ vector
+    unit: Floats = vector / np.sqrt(squares) if squares > 1e-12 else np.zeros_like(vector)
+    return unit
+
+
 def row_norms(vectors: Floats) -> Floats:
     norms: Floats = np.sqrt(np.einsum("mk,mk->m", vectors, vectors))
     return norms
+
+
+@kernel
+def weighted_sum(table: Floats, weights: Floats) -> Floats:
+    """`weights @ table[:len(weights)]`, in which no column's sum depends on its place."""
+    totals = np.zeros(table.shape[1], np.float32)
+    for row in range(len(weights)):
+        for column in range(len(totals)):
+            totals[column] += weights[row] * table[row, column]
+    return totals
 
 
 @kernel

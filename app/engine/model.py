@@ -4,10 +4,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
-from app.engine.data.catalogue import Catalogue
+import numpy as np
+
+from app.engine.data.attribute_prior import AttributePrior
+from app.engine.data.features import Features
 from app.engine.data.interactions import interactions_of
 from app.engine.data.matrix import FeedbackMatrix
 from app.engine.data.row_table import row_table
+from app.engine.ranking.appeal import fit_appeal
 from app.engine.ranking.blend import Blend
 from app.engine.ranking.ranker import Ranker
 from app.engine.rating.drift import Drift
@@ -26,18 +30,26 @@ class Tuning(NamedTuple):
 
 @dataclass(frozen=True)
 class Model:
-    STORED_AS = ("matrix", "", "ranking")  # the rating model's arrays have no prefix
+    STORED_AS = (
+        "matrix",
+        "",
+        "ranking",
+        "features",
+        "appeal",
+    )  # the rating model's arrays have no prefix
 
     matrix: FeedbackMatrix
     rating: RatingModel | None  # None for a store with no ratings
     ranker: Ranker
+    features: Features
+    appeal: AttributePrior
 
     @classmethod
     def build(
         cls,
         matrix: FeedbackMatrix,
         factors: Factors | None,
-        catalogue: Catalogue,
+        features: Features,
         seed: int,
         ranker: Ranker | None = None,
     ) -> Self:
@@ -49,9 +61,10 @@ class Model:
         ranker = ranker or Ranker.fit(interactions, rated.values, seed)
         embedding = ranker.embedding.arrays
         rating = (
-            RatingModel.of(factors, rated, interactions, embedding, catalogue) if factors else None
+            RatingModel.of(factors, rated, interactions, embedding, features) if factors else None
         )
-        return cls(matrix, rating, ranker)
+        appeal = fit_appeal(features, interactions, rated.values, ranker.embedding)
+        return cls(matrix, rating, ranker, features, appeal)
 
     def tuned(self, tuning: Tuning) -> Self:
         trends = replace(self.ranker.trends, mixture=tuning.trend_mixture)
@@ -63,3 +76,14 @@ class Model:
     def movie_table(self) -> Ints:
         """The row of each movie key, for `look_up`."""
         return row_table(self.matrix.movie_keys)
+
+    @cached_property
+    def counts_by_key(self) -> Ints:
+        """How many ratings and events of each movie it learnt from."""
+        return np.append(self.matrix.movie_counts(), 0).astype(np.int32)[self.movie_table]
+
+    @cached_property
+    def keys_by_count(self) -> Ints:
+        """The movies' keys, from the one with the most feedback to that with the least."""
+        keys = self.matrix.movie_keys
+        return keys[np.argsort(-self.counts_by_key[keys], kind="stable")]

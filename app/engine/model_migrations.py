@@ -5,6 +5,8 @@ from typing import TypeAlias
 
 import numpy as np
 
+from app.engine.data.attribute_prior import AttributePrior
+from app.engine.data.features import FACT, Features, SparseRows
 from app.engine.data.matrix import FeedbackMatrix
 from app.engine.model_arrays import Arrays, assemble, flatten
 from app.engine.ranking.embedding import Embedding
@@ -44,7 +46,30 @@ def _from_format_1(old: Arrays) -> Arrays:
     fitted = ease, LowRank.of(embedding, counts), Popularity.of(counts)
     signals = *fitted, Genres(), Repeat(), Trending(), PredictedRating()
     ranker = Ranker.of(matrix, matrix.values, embedding, signals)
-    return arrays | dict(flatten(ranker, "ranking")) | dict(flatten(Drift.none(), "drift"))
+    features, content = _genres_and_decades(old)
+    appeal = AttributePrior.of(
+        np.zeros((len(content.coefficients), 1 + embedding.vectors.shape[1]), np.float32),
+        features.rows,
+    )
+    parts = {
+        "ranking": ranker,
+        "drift": Drift.none(),
+        "features": features,
+        "content": content,
+        "appeal": appeal,
+    }
+    return arrays | {
+        name: array for path, part in parts.items() for name, array in flatten(part, path)
+    }
+
+
+def _genres_and_decades(old: Arrays) -> tuple[Features, AttributePrior]:
+    """Format 1 knew only those terms, each with a value of 1, and kept no movie's features."""
+    terms = assemble(tuple[str, ...], "content.features", old)
+    no_rows = SparseRows(np.zeros((1, 0), np.uint16), np.zeros((1, 0), np.float32))
+    features = Features(terms, np.ones(len(terms) + 1, np.float32), no_rows, np.empty(0, np.int64))
+    coefficients = np.vstack([old["content.intercept"], old["content.effects"] / FACT])
+    return features, AttributePrior.of(coefficients.astype(np.float32), no_rows)
 
 
 MIGRATIONS: dict[int, Migration] = {1: _from_format_1}

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from threadpoolctl import threadpool_limits
 
 from app.engine.data.catalogue import Catalogue
+from app.engine.data.features import Features
 from app.engine.data.interactions import interactions_of
 from app.engine.data.matrix import FeedbackMatrix
 from app.engine.evaluation import acceptance, splits
@@ -58,9 +59,10 @@ def _train(
         if len(matrix) <= _MOST_TO_OVERLAP:
             rankers.append(other_core.submit(fit_ranker))
 
+    features = Features.of(catalogue)
     rankers: list[Future[Ranker]] = []
     with ThreadPoolExecutor(1) as other_core:
-        checked = check(matrix, catalogue, settings, on_progress, before_replay)
+        checked = check(matrix, catalogue, settings, on_progress, before_replay, features)
     if checked and settings.stops_early:
         settings = checked.report.settings  # with the count of epochs that was best
 
@@ -78,7 +80,7 @@ def _train(
     on_progress("ranking", 0.9)
     started = time.perf_counter()
     model = Model.build(
-        matrix, factors, catalogue, settings.seed, rankers[0].result() if rankers else None
+        matrix, factors, features, settings.seed, rankers[0].result() if rankers else None
     )
     model = model.tuned(checked.tuning) if checked else model
     report = report.model_copy(update={"ranking_seconds": time.perf_counter() - started})
@@ -93,10 +95,12 @@ def check(
     settings: TrainSettings,
     on_progress: OnProgress,
     before_replay: Callable[[], None] = lambda: None,
+    features: Features | None = None,
 ) -> Check | None:
     """Learn without the latest feedback and a few random ratings, and then try both.
 
-    No model is returned, so that this one is freed before the final fit.
+    No model is returned, so that this one is freed before the final fit. `features` are those of
+    the catalogue, if they are at hand.
     """
     if len(matrix) < LEAST_TO_CHECK:
         return None
@@ -109,7 +113,7 @@ def check(
     trial = try_ratings(earlier, held, for_check, on_epoch)
 
     on_progress("checking lists", 0.35)
-    model = Model.build(earlier, trial.factors, catalogue, settings.seed)
+    model = Model.build(earlier, trial.factors, features or Features.of(catalogue), settings.seed)
     on_progress("checking lists", 0.45)
     before_replay()
     tuning, figures = tune(Recommender.of(model, None, catalogue), later)

@@ -1,23 +1,17 @@
-"""Ratings, events, movies and lists as a stream of bytes, a page at a time."""
+"""Ratings, events and movies as a stream of bytes, a page at a time."""
 
 from collections.abc import Callable, Generator, Iterator, Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
-from app.errors import NoModel
-from app.files.writing import EVENTS, MOVIES, RATINGS, RECOMMENDATIONS, Format, write_table
+from app.files.writing import EVENTS, MOVIES, RATINGS, Format, write_table
 from app.records import TYPE_OF_KIND, Kind, Movie, Ratings
-from app.services.float32 import as_float32_list
 from app.services.stalls import closed_on_stall
 from app.services.store import Store
 from app.storage import bulk_read, movies, users
 from app.storage.database import Transaction
-from app.storage.state import State
-
-if TYPE_CHECKING:
-    from app.engine.serving.query import TopLists
 
 ByteStream: TypeAlias = Generator[bytes, None, None]
 
@@ -36,22 +30,6 @@ def export_movies(store: Store, format: Format) -> ByteStream:
     yield from write_table([_movie_batch(listed)], MOVIES, format)
 
 
-def export_recommendations(store: Store, format: Format, n: int) -> ByteStream:
-    from app.services.replica.follower import (
-        Replica,  # brings in Numba, which the other exports can do without
-    )
-
-    snapshot = Replica(store).snapshot
-    if snapshot.recommender is None:
-        raise NoModel("There is no model yet. Run `matinee train` first.")
-    by_key = _movie_batch(list(snapshot.catalogue))
-    batches = (
-        _list_batch(store, snapshot.state, lists, by_key)
-        for lists in snapshot.recommender.top_lists(n, at=int(snapshot.state.now))
-    )
-    yield from write_table(batches, RECOMMENDATIONS, format)
-
-
 def _of_one_moment(
     store: Store,
     batches: Callable[[Transaction], Iterator[pa.RecordBatch]],
@@ -63,23 +41,6 @@ def _of_one_moment(
             yield from write_table(batches(transaction), schema, format)
 
     return closed_on_stall(chunks(), store.settings.stall_seconds)
-
-
-def _list_batch(
-    store: Store, state: State, lists: "TopLists", by_key: pa.RecordBatch
-) -> pa.RecordBatch:
-    keys = lists.user_keys.tolist()
-    with store.database.read(after=state) as transaction:
-        user_ids = dict(users.in_range(transaction, keys[0], keys[-1])) if keys else {}
-    columns = {
-        "user": pa.array(map(user_ids.get, keys), pa.string()),
-        "rank": lists.ranks,
-        "movie": by_key["movie"].take(lists.movie_keys),
-        "title": by_key["title"].take(lists.movie_keys),
-        "score": as_float32_list(lists.scores),
-        "rating": as_float32_list(lists.ratings),
-    }
-    return pa.record_batch(columns).filter(columns["user"].is_valid())  # some may be gone by now
 
 
 def _rating_batches(transaction: Transaction) -> Iterator[pa.RecordBatch]:

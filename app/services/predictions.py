@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise, repeat, starmap
-from typing import Any, Literal, TypeAlias, cast
+from typing import Any, Literal, cast
 
 import numpy as np
 from msgspec import defstruct
@@ -14,8 +14,7 @@ from app.engine.data.id_index import UNKNOWN
 from app.errors import MatineeError, NoModel, NoRatings, UnknownMovie, UnknownUser
 from app.services.float32 import as_float32, as_float32_list
 from app.services.replica.snapshot import Snapshot
-
-Source: TypeAlias = Literal["model", "fold_in", "content", "popular"]
+from app.services.schemas import Source
 
 FOLD_INS_IN_A_SLICE = 32
 

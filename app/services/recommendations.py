@@ -1,160 +1,176 @@
 """Lists of movies, from ids to answers. All of it is read from memory."""
 
-from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple, cast
+import zlib
+from collections.abc import Callable, Sequence
+from typing import TypeAlias, cast
 
 import numpy as np
-from pydantic import BaseModel, Field
-from typing_extensions import TypedDict
 
+from app.engine.data.catalogue import Catalogue
 from app.engine.data.id_index import UNKNOWN
-from app.engine.serving.query import Cause, Listing, ListQuery
+from app.engine.serving import query as engine
+from app.engine.serving.query import Listing, ListQuery, Viewer
+from app.engine.serving.recommender import Recommender
 from app.errors import InvalidRequest, NoRatings, UnknownMovie, UnknownUser
 from app.records import KIND_OF_TYPE, TYPE_OF_KIND, Feedback, Kind
-from app.rules import EventType
+from app.services.catalogue import genre_notes
 from app.services.float32 import as_float32
-from app.services.predictions import Source, or_now, why_no_answer
-from app.services.replica.snapshot import Snapshot
-from app.services.schemas import (
-    MAX_BATCH,
-    MAX_LIST,
-    MAX_TIME,
-    At,
-    Fallback,
-    Genre,
-    Id,
-    VisitorEvent,
-    VisitorRating,
+from app.services.list_schemas import (
+    Cause,
+    Group,
+    ListOptions,
+    MovieList,
+    Recipient,
+    Recommendations,
+    RecommendOptions,
+    Visitor,
 )
+from app.services.predictions import or_now, why_no_answer
+from app.services.replica.snapshot import Snapshot
+from app.services.schemas import MAX_TIME, Source
 
-MAX_OFFSET = 1_000_000
+# The movies to rank, where a request names them.
+Shortlist: TypeAlias = Sequence[str] | None
 
-
-class Filters(BaseModel, extra="forbid"):
-    n: int = Field(10, ge=1, le=MAX_LIST, description="How many movies.")
-    offset: int = Field(0, ge=0, le=MAX_OFFSET, description="How many to pass over first.")
-    genre: list[Genre] = Field(
-        default_factory=list, max_length=100, description="Any one of these, in any case."
-    )
-    exclude: list[Id] = Field(
-        default_factory=list, max_length=MAX_BATCH, description="Movies to leave out."
-    )
-    at: At = None
+REASONS = [reason.name.lower() for reason in engine.Reason]
+_SECONDS_BETWEEN_DRAWS = 600  # for which a user's explored movies stay the same
 
 
-class ListOptions(Filters):
-    sort: Literal["score", "rating"] = Field(
-        "score", description="By how likely they are to choose and like it, or by rating alone."
-    )
-    diversity: float = Field(0, ge=0, le=1, description="Trades score for variety.")
-    explain: bool = Field(False, description="Fill in `because`.")
-    repeat: bool = Field(False, description="Let in what they have had before.")
-    fallback: Fallback = False
-
-
-class Visitor(NamedTuple):
-    """Someone who is not stored, and whose feedback comes with the request."""
-
-    ratings: Sequence[VisitorRating] = ()
-    events: Sequence[VisitorEvent] = ()
-
-
-class Reason(TypedDict):
-    """A rating or an event of the user's. Without it, the score would be lower by `strength`."""
-
-    movie: str
-    title: str | None
-    rating: float | None
-    type: EventType | None
-    strength: float
-
-
-class ListItem(TypedDict):
-    """`rating` is predicted, for the user or else a typical one. It is null without ratings."""
-
-    movie: str
-    title: str | None
-    genres: tuple[str, ...]
-    year: int | None
-    score: float
-    rating: float | None
-    reason: Literal["history", "trending", "content"]
-    because: list[Reason]
-
-
-class MovieList(TypedDict):
-    source: Source
-    model: int | None
-    items: list[ListItem]
-
-
-class Recommendations(MovieList):
-    user: str | None
-
-
-def for_user(
-    snapshot: Snapshot, user_id: str, options: ListOptions, candidates: Sequence[str] | None = None
+def recommend(
+    snapshot: Snapshot, who: Recipient, options: RecommendOptions, shortlist: Shortlist = None
 ) -> Recommendations:
-    if not snapshot.recommender:
-        raise why_no_answer(snapshot, user_id)
-    query = _personal_query(snapshot, options, candidates)
-    try:
-        listing = snapshot.recommender.recommend(snapshot.user_key(user_id), query)
-    except UnknownUser:
-        raise why_no_answer(snapshot, user_id) from None
-    except NoRatings:
-        raise why_no_answer(snapshot) from None
-    return {"user": user_id, **_answer(snapshot, listing)}
-
-
-def for_visitor(
-    snapshot: Snapshot,
-    visitor: Visitor,
-    options: ListOptions,
-    candidates: Sequence[str] | None = None,
-) -> Recommendations:
-    """Movies that the service does not know are passed over."""
-    scale = snapshot.state.scale
-    for index, given in enumerate(visitor.ratings):
-        if given["rating"] not in scale:
-            raise InvalidRequest(f"ratings.{index}.rating: {scale.refusal(given['rating'])}")
+    query = list_query(snapshot, who, options, shortlist)
+    viewers = _viewers(snapshot, who, query.at, must_know=not options.fallback)
     cold = UnknownUser("None of the visitor's movies has ratings or events here.")
     if not snapshot.recommender:
-        raise why_no_answer(snapshot) if len(snapshot.feedback) else cold
-    query = _personal_query(snapshot, options, candidates)
+        if isinstance(who, Visitor) and not len(snapshot.feedback):
+            raise cold
+        raise why_no_answer(snapshot, *_user_ids(who)[:1])
     try:
-        feedback = _visitor_feedback(snapshot, visitor, query.at)
-        listing = snapshot.recommender.recommend_for(feedback, query)
+        listing = snapshot.recommender.recommend_to(viewers, query)
     except UnknownMovie:
         raise cold from None
     except NoRatings:
         raise why_no_answer(snapshot) from None
-    return {"user": None, **_answer(snapshot, listing)}
+    return {"user": who if isinstance(who, str) else None, **_answer(snapshot, listing, options)}
 
 
 def similar(
-    snapshot: Snapshot, movie_id: str, filters: Filters, fallback: bool = False
+    snapshot: Snapshot,
+    who: Recipient,
+    options: ListOptions,
+    shortlist: Shortlist = None,
+    *,
+    movie_id: str,
 ) -> MovieList:
+    query, key = list_query(snapshot, who, options, shortlist), snapshot.movie_key(movie_id)
     if not snapshot.recommender:
         raise why_no_answer(snapshot, movie_id=movie_id)
-    query = _query(snapshot, filters, fallback=fallback)
     try:
-        return _answer(snapshot, snapshot.recommender.similar(snapshot.movie_key(movie_id), query))
+        listing = snapshot.recommender.similar(key, query, _viewers(snapshot, who, query.at))
     except UnknownMovie:
         raise why_no_answer(snapshot, movie_id=movie_id) from None
+    return _answer(snapshot, listing, options)
 
 
-def popular(snapshot: Snapshot, filters: Filters, days: float | None = None) -> MovieList:
-    if not snapshot.recommender:
-        if len(snapshot.feedback):
-            raise why_no_answer(snapshot)
-        return _answer(snapshot, Listing("popular", []))
-    since = None if days is None else max(0, int(or_now(filters.at) - days * 86_400))
-    return _answer(snapshot, snapshot.recommender.popular(_query(snapshot, filters), since))
+def popular(
+    snapshot: Snapshot,
+    who: Recipient,
+    options: ListOptions,
+    shortlist: Shortlist = None,
+    *,
+    days: float | None = None,
+) -> MovieList:
+    def make(recommender: Recommender, query: ListQuery, viewers: list[Viewer]) -> Listing:
+        since = None if days is None else max(0, int(query.at - days * 86_400))
+        return recommender.popular(query, since, viewers)
+
+    return _for_anyone(snapshot, make, who, options, shortlist)
+
+
+def onboarding(
+    snapshot: Snapshot, who: Recipient, options: ListOptions, shortlist: Shortlist = None
+) -> MovieList:
+    return _for_anyone(snapshot, Recommender.onboarding, who, options, shortlist)
+
+
+def list_query(
+    snapshot: Snapshot, who: Recipient, options: ListOptions, shortlist: Shortlist = None
+) -> ListQuery:
+    """The options as the engine takes them. Raises `InvalidRequest` for a mistake in one."""
+    catalogue, at = snapshot.catalogue, or_now(options.at)
+    for name in options.fields:
+        if name not in catalogue.kind_counts:
+            raise InvalidRequest(f'fields: no movie has the attribute "{name}"')
+    personal = options if isinstance(options, RecommendOptions) else None
+    return ListQuery(
+        options.n,
+        options.offset,
+        options.genre,
+        _keys(catalogue, options.exclude),
+        candidates=None if shortlist is None else _keys(catalogue, shortlist),
+        filter=None if options.filter is None else catalogue.matching(options.filter, at),
+        boost=None if options.boost is None else catalogue.matching(options.boost, at, "boost"),
+        boost_by=options.boost_by,
+        sort=personal.sort if personal else "score",
+        diversity=options.diversity,
+        explore=options.explore,
+        seed=explore_seed(_user_ids(who), at) if options.explore else 0,
+        explain=personal.explain if personal else False,
+        fallback=options.fallback,
+        repeat=options.repeat,
+        at=at,
+    )
+
+
+def explore_seed(user_ids: Sequence[str], at: int) -> int:
+    """The same in every process, and for long enough that the pages of a list join up."""
+    return zlib.crc32(repr((*user_ids, at // _SECONDS_BETWEEN_DRAWS)).encode())
+
+
+def _for_anyone(
+    snapshot: Snapshot,
+    make: Callable[[Recommender, ListQuery, list[Viewer]], Listing],
+    who: Recipient,
+    options: ListOptions,
+    shortlist: Shortlist,
+) -> MovieList:
+    """A list that needs no known user. It is empty while the store is."""
+    query, listing = list_query(snapshot, who, options, shortlist), Listing("popular", [])
+    if snapshot.recommender:
+        listing = make(snapshot.recommender, query, _viewers(snapshot, who, query.at))
+    elif len(snapshot.feedback):
+        raise why_no_answer(snapshot)
+    return _answer(snapshot, listing, options)
+
+
+def _user_ids(who: Recipient) -> list[str]:
+    return (
+        [who] if isinstance(who, str) else sorted(set(who.users)) if isinstance(who, Group) else []
+    )
+
+
+def _viewers(snapshot: Snapshot, who: Recipient, at: int, must_know: bool = False) -> list[Viewer]:
+    """Users with no feedback are passed over unless they must be known."""
+    recommender, viewers = snapshot.recommender, []
+    if isinstance(who, Visitor):
+        feedback = _visitor_feedback(snapshot, who, at)
+        return [recommender.visitor(feedback, at)] if recommender else []
+    for user_id in _user_ids(who):
+        try:
+            viewers += [recommender.viewer(snapshot.user_key(user_id), at)] if recommender else []
+        except UnknownUser:
+            if must_know:
+                raise why_no_answer(snapshot, user_id) from None
+    return viewers
 
 
 def _visitor_feedback(snapshot: Snapshot, visitor: Visitor, at: int) -> Feedback:
-    ratings, events = visitor
+    """A movie that the service does not know gets a key of -1."""
+    (ratings, events), scale = visitor, snapshot.state.scale
+    for index, given in enumerate(ratings):
+        if given["rating"] not in scale:
+            raise InvalidRequest(f"ratings.{index}.rating: {scale.refusal(given['rating'])}")
     keys = snapshot.catalogue.keys_of([one["movie"] for one in (*ratings, *events)])
     values = [one["rating"] for one in ratings] + [1] * len(events)
     times = [at] * len(ratings) + [min(one.get("timestamp") or at, MAX_TIME) for one in events]
@@ -163,39 +179,16 @@ def _visitor_feedback(snapshot: Snapshot, visitor: Visitor, at: int) -> Feedback
     return Feedback(np.zeros_like(keys), keys, *columns)
 
 
-def _query(snapshot: Snapshot, filters: Filters, **more: Any) -> ListQuery:
-    return ListQuery(
-        filters.n,
-        filters.offset,
-        filters.genre,
-        _keys(snapshot, filters.exclude),
-        at=or_now(filters.at),
-        **more,
-    )
-
-
-def _personal_query(
-    snapshot: Snapshot, options: ListOptions, candidates: Sequence[str] | None
-) -> ListQuery:
-    return _query(
-        snapshot,
-        options,
-        candidates=None if candidates is None else _keys(snapshot, candidates),
-        sort=options.sort,
-        diversity=options.diversity,
-        explain=options.explain,
-        fallback=options.fallback,
-        repeat=options.repeat,
-    )
-
-
-def _keys(snapshot: Snapshot, movie_ids: Sequence[str]) -> list[int]:
-    keys = snapshot.catalogue.keys_of(movie_ids).tolist() if movie_ids else []
+def _keys(catalogue: Catalogue, movie_ids: Sequence[str]) -> list[int]:
+    keys = catalogue.keys_of(movie_ids).tolist() if movie_ids else []
     return [key for key in keys if key != UNKNOWN]
 
 
-def _answer(snapshot: Snapshot, listing: Listing) -> MovieList:
-    has_ratings = bool(snapshot.recommender and snapshot.recommender.model.rating)
+def _answer(snapshot: Snapshot, listing: Listing, options: ListOptions) -> MovieList:
+    has_ratings, fields = (
+        bool(snapshot.recommender and snapshot.recommender.model.rating),
+        options.fields,
+    )
     return {
         "source": cast(Source, listing.source),
         "model": snapshot.model.id if snapshot.model else None,
@@ -207,15 +200,19 @@ def _answer(snapshot: Snapshot, listing: Listing) -> MovieList:
                 "year": movie.year,
                 "score": score,
                 "rating": rating if has_ratings else None,
-                "reason": reason,  # type: ignore[typeddict-item]
-                "because": [*map(_reason, because)],
+                "reason": REASONS[reason],  # type: ignore[typeddict-item]
+                "because": [*map(_cause, because)] if because else [],
+                "attributes": {name: movie.attributes.get(name) for name in fields}
+                if fields
+                else {},
             }
             for movie, score, rating, reason, because in listing.items
         ],
+        "notes": genre_notes(snapshot, options.genre) if options.genre else [],
     }
 
 
-def _reason(cause: Cause) -> Reason:
+def _cause(cause: engine.Cause) -> Cause:
     return {
         "movie": cause.movie.id,
         "title": cause.movie.title,

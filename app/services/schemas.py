@@ -2,7 +2,7 @@
 
 import math
 from datetime import UTC, datetime
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, Any, Literal, NotRequired, TypeAlias
 
 from pydantic import (
     AfterValidator,
@@ -73,6 +73,7 @@ def _checked_attributes(given: dict[str, Any]) -> dict[str, Any]:
     return {name: tuple(one) if isinstance(one, list) else one for name, one in given.items()}
 
 
+Source: TypeAlias = Literal["model", "fold_in", "content", "popular"]
 TextId = Annotated[str, StringConstraints(**_ID_LIMITS)]
 Id = Annotated[str, GetPydanticSchema(_text_or_integer)]
 Fallback = Annotated[

@@ -53,6 +53,12 @@ def ids_by_key(transaction: Transaction) -> dict[int, str]:
     return dict(in_range(transaction, 0, transaction.state.last_user_key))
 
 
+def ids_among(transaction: Transaction, keys: Sequence[int]) -> dict[int, str]:
+    """By key, for those of these users who are still there."""
+    statement = _JOINED.where(transaction.dialect.among(users.c.key))
+    return dict(_split(*transaction.execute(statement, transaction.listing(keys)).one()))
+
+
 def ids_of(transaction: Transaction, keys: Ints) -> Iterator[str]:
     """The id of each of these keys, which must ascend."""
     for start in range(0, len(keys), _PAGE):

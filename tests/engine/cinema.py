@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 
 from app.engine.data.catalogue import Catalogue
+from app.engine.data.features import Features
 from app.engine.data.matrix import FeedbackMatrix
 from app.engine.model import Model
 from app.engine.rating.factors import Factors, FactorTable
@@ -63,7 +64,7 @@ def recommender_of(ratings, catalogue, jitter=0.1):
     matrix = FeedbackMatrix.of(ratings)
     rated = matrix.rating_matrix()
     factors = true_factors(rated, jitter) if len(rated) else None
-    model = Model.build(matrix, factors, catalogue, seed=0)
+    model = Model.build(matrix, factors, Features.of(catalogue), seed=0)
     return Recommender.of(model, None, catalogue)
 
 

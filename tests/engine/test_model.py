@@ -95,18 +95,22 @@ def test_nothing_compiles_once_warmed_up():
     recommender = Recommender.of(
         model, CurrentFeedback(model.matrix).with_changes(changes), catalogue_of()
     )
+    odd = recommender.catalogue.matching("year > 1990", 9)
     for query in (
         ListQuery(fallback=True, diversity=0.5, at=9),
         ListQuery(1, 3, sort="rating", explain=True),
+        ListQuery(200, filter=odd, boost=odd, explore=0.5, fallback=True, explain=True),
     ):
         recommender.recommend(np.int32(0), query)
-        recommender.recommend_for(ratings_of((0, 1, 4), (0, NEW_MOVIE, 1, 9, 3)), query)
+        visitor = recommender.visitor(ratings_of((0, 1, 4), (0, NEW_MOVIE, 1, 9, 3)), 9)
+        recommender.recommend_to([visitor, recommender.viewer(1, 9)], query)
+        recommender.onboarding(query, [visitor])
         recommender.similar(NEW_MOVIE, query)
         recommender.popular(query, since=5)
     recommender.predictor.predict(-1, -1, 9, fallback=True)
     recommender.predictor.predict_many([NEW_USER, -1], [NEW_MOVIE, -1], 9, fallback=True)
     recommender.feedback.of_movie(1)
-    next(recommender.top_lists(2, at=9))
+    recommender.audience(NEW_MOVIE, 5, True, True)
     assert compiled() == before
 
 

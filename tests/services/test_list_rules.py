@@ -23,7 +23,7 @@ from app.services import (
 )
 from app.services.batch import Batch
 from app.services.imports import import_ratings
-from app.services.recommendations import ListOptions
+from app.services.list_schemas import RecommendOptions
 from app.services.replica.follower import Replica
 from app.services.seeding import seed
 from app.services.store import Store
@@ -175,8 +175,8 @@ class Service(RuleBasedStateMachine):
         return {user: self.items(user, n=99, explain=True) for user in known}
 
     def items(self, user, **options):
-        asked = ListOptions(at=NOW, **options)
-        return recommendations.for_user(self.replica.snapshot, user, asked)["items"]
+        asked = RecommendOptions(at=NOW, **options)
+        return recommendations.recommend(self.replica.snapshot, user, asked)["items"]
 
     def predicted(self, user, movie):
         if self.replica.snapshot.model.report["ratings"]:

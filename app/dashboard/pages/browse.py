@@ -11,7 +11,7 @@ from app.dashboard.page_route import PageRoute
 from app.dashboard.rows import Rows
 from app.services import catalogue, predictions, recommendations
 from app.services.catalogue import MovieEntry
-from app.services.recommendations import Filters, ListOptions
+from app.services.list_schemas import ListOptions, RecommendOptions
 from app.services.replica.snapshot import Snapshot
 from app.services.schemas import TextId
 
@@ -32,7 +32,7 @@ def matching_movies(snapshot: Snapshot, words: str, limit: int) -> list[MovieEnt
     """Search the titles. With no words, give the best-liked movies, which people tend to know."""
     if words.strip() or not snapshot.model:
         return catalogue.search_movies(snapshot, words, limit)["items"]
-    liked = recommendations.popular(snapshot, Filters(n=limit))["items"]
+    liked = recommendations.popular(snapshot, None, ListOptions(n=limit))["items"]
     return [catalogue.get_movie(snapshot, item["movie"]) for item in liked]
 
 
@@ -52,7 +52,9 @@ def show_user(
     own = snapshot.feedback.of_user(snapshot.user_key(user))
     listing, predicted = None, []
     if snapshot.model:
-        listing = recommendations.for_user(snapshot, user, ListOptions(explain=True, fallback=True))
+        listing = recommendations.recommend(
+            snapshot, user, RecommendOptions(explain=True, fallback=True)
+        )
     if widgets.predicts_ratings(snapshot) and q.strip():
         movies = matching_movies(snapshot, q, _PREDICTED_MOVIES)
         predicted = [predictions.predict(snapshot, user, each["movie"], True) for each in movies]
@@ -88,5 +90,7 @@ def show_movie(
         ratings=if_available(Rows.of_ratings, page, _MOVIE_ROWS, offset, movie=id),
         types=widgets.events_by_type(own),
         events=if_available(Rows.of_events, page, _MOVIE_ROWS, events_offset, movie=id),
-        listing=recommendations.similar(snapshot, id, Filters(), True) if snapshot.model else None,
+        listing=recommendations.similar(snapshot, None, ListOptions(fallback=True), movie_id=id)
+        if snapshot.model
+        else None,
     )

@@ -15,7 +15,7 @@ from app.dashboard.pages.upload import offer_upload
 from app.dashboard.rows import Rows
 from app.services import recommendations, training
 from app.services.health.notices import current_notices
-from app.services.recommendations import ListOptions
+from app.services.list_schemas import RecommendOptions
 from app.services.stats import Counts, stats
 
 router = APIRouter(route_class=PageRoute)
@@ -55,11 +55,11 @@ def show_health(page: PageDep) -> Response:
 def _example(page: Page) -> dict[str, Any] | None:
     snapshot = page.snapshot
     for user, held in widgets.example_users(page.store, snapshot, 1).items():
-        options = ListOptions(n=_EXAMPLE_LENGTH, explain=True)
+        options = RecommendOptions(n=_EXAMPLE_LENGTH, explain=True)
         show = Rows.of_ratings if held.ratings >= held.events else Rows.of_events
         return {
             "user": user,
             "rows": show(page, _EXAMPLE_LENGTH, user=user),
-            "listing": recommendations.for_user(snapshot, user, options),
+            "listing": recommendations.recommend(snapshot, user, options),
         }
     return None

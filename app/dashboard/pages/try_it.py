@@ -10,7 +10,7 @@ from app.dashboard.pages.browse import Words, matching_movies
 from app.errors import InvalidRequest, NoModel
 from app.rules import EventType
 from app.services import catalogue, recommendations
-from app.services.recommendations import ListOptions
+from app.services.list_schemas import RecommendOptions, Visitor
 from app.services.replica.snapshot import Snapshot
 from app.services.schemas import VisitorEvent, VisitorRating
 
@@ -46,8 +46,8 @@ def try_it(
         given=given,
         rated=[catalogue.get_movie(snapshot, movie_id) for movie_id in given],
         is_full=len(given) == MAX_RATED,
-        listing=recommendations.for_visitor(
-            snapshot, recommendations.Visitor(ratings, events), ListOptions.model_validate(options)
+        listing=recommendations.recommend(
+            snapshot, Visitor(ratings, events), RecommendOptions.model_validate(options)
         ),
         body={"ratings": ratings, "events": events, **options},
     )

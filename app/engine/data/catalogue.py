@@ -18,6 +18,7 @@ from app.engine.data.movie_table import OWN_FIELDS, MovieTable
 from app.engine.data.row_table import padded
 from app.engine.data.search.index import TitleIndex
 from app.engine.data.search.ranking import best_matches
+from app.engine.data.terms import signature_of
 from app.records import Floats, Ints, Mask, Movie
 from app.rules import AttributeKind, canonical_movie_id, commonest_kind
 
@@ -47,7 +48,7 @@ class Catalogue:
     id_ranks: Ints  # the place of each movie when all are sorted by id
     visible: Mask  # False too for a key that no movie has
     years: Floats  # 0 where unknown
-    signatures: Ints  # changes when a movie's genres or year do
+    signatures: Ints  # of what each movie's entry says of it
 
     @classmethod
     def of(cls, movies: Iterable[Movie]) -> Self:
@@ -200,7 +201,7 @@ class Catalogue:
             _newest_year=self._newest_year if same_years else cache(partial(_newest, years)),
             visible=column(self.visible, [not m.hidden for m in entries]),
             years=years,
-            signatures=column(self.signatures, [hash(ascii((m.genres, m.year))) for m in entries]),
+            signatures=column(self.signatures, map(signature_of, entries)),
         )
         if table.roster_stamp == self._movies.roster_stamp:
             return after

@@ -72,6 +72,11 @@ class CurrentFeedback:
     def __len__(self) -> int:
         return self.ratings + self.events
 
+    @property
+    def rows(self) -> tuple[user_rows.BaseRows, delta.Layers]:
+        """What the kernels of `user_rows` read from."""
+        return self._rows, self.layers
+
     def user_count(self, key: int) -> int:
         return self.user_state(key)[1]
 

@@ -7,10 +7,11 @@ import numpy as np
 
 from app.engine.data.likes import likings
 from app.engine.evaluation.ranking_metrics import TOP
-from app.engine.serving.candidates import leave_out
+from app.engine.serving.query import ListQuery
 from app.engine.serving.recommender import Recommender
-from app.engine.top_k import top_k
-from app.records import Feedback, Floats, Ints, Kind, Mask
+from app.engine.serving.rules import allowed_movies, is_left_out
+from app.engine.top_k import top_k_among
+from app.records import Feedback, Floats, Ints, Mask
 
 _LEAST_TARGETS = 200
 _MOVIES_PLACED_AT_ONCE = 50
@@ -62,19 +63,19 @@ def has_had(interactions: Feedback, movie_key: int) -> bool:
     """Whether a list would leave this movie out, unless it is asked for with `repeat`."""
     at = interactions.movie_keys.searchsorted(movie_key)
     is_there = at < len(interactions) and interactions.movie_keys[at] == movie_key
-    return bool(is_there and interactions.kinds[at] != Kind.VIEW)
+    return bool(is_there and is_left_out(interactions.kinds.item(at), False))
 
 
 def baseline_lists(
     recommender: Recommender, interactions: Feedback, repeat: bool
 ) -> tuple[list[int], list[int]]:
     """The keys of what is trending, and of the most liked, less what this user may not be shown."""
-    movies, is_listable = recommender.scorer.movies, recommender.scorer.listable
+    movies, query = recommender.scorer.movies, ListQuery(repeat=repeat)
+    allowed = allowed_movies(recommender.catalogue, query, [interactions])
+    allowed &= recommender.new_titles.has_feedback
 
     def top(counts: Floats) -> list[int]:
-        scores = np.where(is_listable, counts, np.float32(-np.inf))
-        leave_out(scores, movies.table, interactions, repeat)
-        keys: list[int] = movies.keys[top_k(scores, TOP)].tolist()
+        keys: list[int] = movies.keys[top_k_among(counts, TOP, movies.keys, allowed)].tolist()
         return keys
 
     return top(movies.counts.liked_now), top(movies.counts.all_time)

@@ -19,9 +19,8 @@ from app.engine.rating.factors import deviation
 from app.engine.rating.fold_in import FactorRow
 from app.engine.serving.candidates import CANDIDATES
 from app.engine.serving.new_users import fold_in_user
-from app.engine.serving.query import ListQuery
+from app.engine.serving.query import ListQuery, Viewer
 from app.engine.serving.recommender import Recommender
-from app.engine.serving.scorer import Viewer
 from app.records import Feedback, Floats, Ints, Kind, Mask
 
 # The replay stops at runs of rows that are spread over it, since each stop to feed it takes time.
@@ -110,9 +109,8 @@ def _ask(
     row = look_up_one(movies.table, step.movie_key)
     if row < 0 or (not repeat and has_had(history.interactions, step.movie_key)):
         return None
-    blended = recommender.scorer.score(
-        Viewer(history, user, None), ListQuery(repeat=repeat, at=step.at)
-    )
+    page = recommender.page([Viewer(history, user, None)], ListQuery(repeat=repeat, at=step.at))
+    blended = recommender.scorer.score(page.viewers, page.with_feedback, page.query)
     baselines = baseline_lists(recommender, history.interactions, repeat) if is_judged else None
     found = blended.scored.keys, blended.features, history.context, movies.counts.shares(row)
     return _List(step.user_key, step.movie_key, *found, baselines)

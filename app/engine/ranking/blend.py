@@ -12,6 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from app.engine.jit import kernel
+from app.engine.linalg import weighted_sum
 from app.engine.ranking.history import CONTEXTS
 from app.engine.ranking.signals.base import Signal
 from app.records import Floats, Ints
@@ -101,16 +102,6 @@ def log_features(values: Floats, scales: Floats) -> None:
 
 
 @kernel
-def log_odds(features: Floats, weights: Floats) -> Floats:
-    """`weights @ features`, in which no candidate's sum depends on its place."""
-    totals = np.zeros(features.shape[1], np.float32)
-    for column in range(len(weights)):
-        for place in range(len(totals)):
-            totals[place] += weights[column] * features[column, place]
-    return totals
-
-
-@kernel
 def _softmax(
     features: Floats, sizes: Ints, chosen: Ints, weights: Floats
 ) -> tuple[Floats, Floats, Floats]:
@@ -119,7 +110,7 @@ def _softmax(
     gradients = np.empty(weights.shape)
     for example in range(len(features)):
         own, size = features[example], sizes[example]
-        odds = log_odds(own, weights[example])
+        odds = weighted_sum(own, weights[example])
         highest, total, choice = odds[0], np.float32(0), odds[chosen[example]]
         for place in range(size):
             highest = max(highest, odds[place])

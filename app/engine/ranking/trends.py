@@ -15,6 +15,7 @@ from app.engine.data.interactions import WHOLE_LIKE, liking
 from app.engine.data.likes import likings
 from app.engine.data.matrix import FeedbackMatrix
 from app.engine.jit import kernel
+from app.engine.linalg import weighted_sum
 from app.engine.ranking.history import WORTH
 from app.records import Floats, Ints, Kind
 
@@ -75,7 +76,8 @@ class Trends:
         )
         _count_lasting(feedback.likes, movie_keys, self.faded, table)
         totals = table[:_MIXED].sum(axis=1) + np.float32(1e-9)
-        return Counts(table, totals, _mixed(table, (self.mixture / totals).astype(np.float32)))
+        weights = (self.mixture / totals).astype(np.float32)
+        return Counts(table, totals, weighted_sum(table, weights))
 
 
 def taste_weights(interactions: FeedbackMatrix) -> Floats:
@@ -145,12 +147,3 @@ def _count_lasting(quarters: Ints, movie_keys: Ints, faded: Floats, table: Float
     for row in range(len(movie_keys)):
         table[ALL_TIME, row] = likes = quarters[movie_keys[row]] / WHOLE_LIKE
         table[SEASON, row] = max(likes - faded[row], 0.0) if row < len(faded) else likes
-
-
-@kernel
-def _mixed(table: Floats, weights: Floats) -> Floats:
-    total = np.zeros(table.shape[1], np.float32)
-    for count in range(len(weights)):
-        for row in range(len(total)):
-            total[row] += weights[count] * table[count, row]
-    return total

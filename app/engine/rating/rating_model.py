@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from app.engine.data.catalogue import Catalogue
+from app.engine.data.attribute_prior import AttributePrior
+from app.engine.data.features import Features
 from app.engine.data.matrix import FeedbackMatrix, RatingMatrix
 from app.engine.jit import for_kernels
-from app.engine.rating.attribute_prior import AttributePrior
 from app.engine.rating.choice_prior import ChoicePrior, expected_of_movies
 from app.engine.rating.drift import Drift
 from app.engine.rating.factors import Factors, FactorTable
@@ -34,7 +34,7 @@ class RatingModel:
         rated: RatingMatrix,
         interactions: FeedbackMatrix,
         embedding: tuple[Floats, Floats],
-        catalogue: Catalogue,
+        features: Features,
     ) -> Self:
         """`factors` has the rows of `rated`. Those with events alone get what their events say."""
         users, movies = _as_float32(factors.users), _as_float32(factors.movies)
@@ -47,14 +47,15 @@ class RatingModel:
             interactions, movie_rows=np.where(is_dismissal, -1, interactions.movie_rows)
         )
         choice_prior = ChoicePrior.fit(choices, *embedding, users, user_rows, user_counts)
-        entries = [catalogue.get(key) for key in interactions.movie_keys.tolist()]
-        attribute_prior = AttributePrior.fit([entries[r] for r in movie_rows], movies, movie_counts)
+        attribute_prior = AttributePrior.fit(
+            features, rated.movie_keys, movies.parameters(), movie_counts
+        )
 
         if rated.users < interactions.users:
             expected = choice_prior.means(choices, *embedding)
             users = _widened(users, user_rows, expected, user_prior)
         if rated.movies < interactions.movies:
-            expected = np.array([attribute_prior.mean(entry) for entry in entries])
+            expected = attribute_prior.parameters(interactions.movie_keys)
             residuals = movies.parameters() - expected[movie_rows]
             expected += expected_of_movies(interactions, embedding[0], residuals, movie_rows)
             movies = _widened(movies, movie_rows, expected, movie_prior)

@@ -1,16 +1,20 @@
 """The last step of a list: why each pick is there."""
 
+from collections.abc import Iterable, Sequence
+from itertools import chain
+
 import numpy as np
 
 from app.engine.data.catalogue import Catalogue
 from app.engine.data.likes import likings
 from app.engine.jit import kernel
+from app.engine.linalg import weighted_sum
 from app.engine.ranking.blend import log_features
 from app.engine.ranking.history import History
 from app.engine.ranking.ranker import Ranker
 from app.engine.ranking.signals.base import Candidates
-from app.engine.serving.query import Cause
-from app.records import Floats, Ints, Mask
+from app.engine.serving.query import Cause, Reason
+from app.records import Floats, Ints
 
 _MOST_CAUSES = 3
 _LEAST_STRENGTH = 0.03
@@ -18,19 +22,26 @@ _LEAST_PERSONAL_SHARE = 0.5
 
 
 @kernel
-def are_personal(features: Floats, weights: Floats, is_personal: Floats, picks: Ints) -> Mask:
-    """Whether each pick is there for the user's history, and not for being liked by everyone.
+def blend_reasons(features: Floats, weights: Floats, is_personal: Floats) -> Ints:
+    """Whether each candidate is there for the user's history, or for being liked by everyone.
 
     The history must at least double its odds, and bring a fair share of all its log-odds.
     """
-    found = np.empty(len(picks), np.bool_)
-    for at, pick in enumerate(picks):
-        own = whole = 0.0
-        for column in range(len(weights)):
-            part = weights[column] * features[column, pick]
-            own, whole = own + part * is_personal[column], whole + part
-        found[at] = own > max(_LEAST_PERSONAL_SHARE * whole, np.log(2))
-    return found
+    members = len(weights) // len(is_personal)
+    own_weights = np.empty_like(weights)
+    for column in range(len(weights)):
+        own_weights[column] = weights[column] * is_personal[column % len(is_personal)]
+    own, whole = weighted_sum(features, own_weights), weighted_sum(features, weights)
+    reasons = np.empty(len(own), np.uint8)
+    for place in range(len(own)):
+        least = max(_LEAST_PERSONAL_SHARE * whole[place], members * np.log(2))
+        reasons[place] = Reason.HISTORY.value if own[place] > least else Reason.TRENDING.value
+    return reasons
+
+
+def strongest(each: Iterable[Sequence[Cause]]) -> list[Cause]:
+    """Of the causes of one pick for each member of a group."""
+    return sorted(chain(*each), key=lambda cause: -cause.strength)[:_MOST_CAUSES]
 
 
 def causes(

@@ -5,13 +5,13 @@ from typing import Self
 
 import numpy as np
 
-from app.engine.data.catalogue import Catalogue
 from app.engine.data.current_feedback import CurrentFeedback
 from app.engine.data.row_table import look_up, padded, row_table
 from app.engine.model import Model
 from app.engine.rating.factors import FactorTable
 from app.engine.rating.fold_in import FactorRow, solve
-from app.records import Floats, Ints, Kind, Movie
+from app.engine.serving.descriptions import Descriptions
+from app.records import Floats, Ints, Kind
 
 _MOST_RATINGS = 1_000  # an even sample of this many places a movie as well as all would
 
@@ -38,12 +38,13 @@ class NewItems:
         return cls(keys, model.movie_table, factors, embeddings, checksums, keys[:0])
 
     def updated(
-        self, model: Model, feedback: CurrentFeedback, catalogue: Catalogue, most: int | None = None
+        self, feedback: CurrentFeedback, descriptions: Descriptions, most: int | None = None
     ) -> Self:
         """Redo no more than `most` movies, beginning with those that were not yet waiting."""
+        model, signatures = descriptions.model, descriptions.signatures
         keys = np.flatnonzero(feedback.new_movie_checksums != 0).astype(np.int32)
-        keys = keys[keys < len(catalogue.signatures)]
-        checksums = feedback.new_movie_checksums[keys] ^ catalogue.signatures[keys]
+        keys = keys[keys < len(signatures)]
+        checksums = feedback.new_movie_checksums[keys] ^ signatures[keys]
         if np.array_equal(checksums, self.checksums) and not len(self.waiting):
             return self
         places = np.maximum(look_up(self.all_rows, keys) - model.matrix.movies, -1)
@@ -62,7 +63,7 @@ class NewItems:
             embeddings = np.zeros((len(keys), self.embeddings.shape[1]), np.float32)
         for place in np.flatnonzero(stale).tolist():
             key = keys.item(place)
-            row, embeddings[place] = fold_in_movie(model, feedback, key, catalogue.get(key))
+            row, embeddings[place] = fold_in_movie(feedback, descriptions, key)
             if row:
                 row.store(factors, place)
         all_keys, all_rows = self.all_keys, self.all_rows
@@ -73,9 +74,10 @@ class NewItems:
 
 
 def fold_in_movie(
-    model: Model, feedback: CurrentFeedback, key: int, movie: Movie | None
+    feedback: CurrentFeedback, descriptions: Descriptions, key: int
 ) -> tuple[FactorRow | None, Floats]:
     """A new movie's factors, if the model has any, and its embedding."""
+    model = descriptions.model
     own, rating = feedback.of_movie(key), model.rating
     user_rows = feedback.user_rows(own.user_keys)
     is_last = np.diff(own.user_keys, append=-1) != 0  # a dismissal sorts last
@@ -85,7 +87,7 @@ def fold_in_movie(
         return None, embedding
     rated, prior = np.flatnonzero(own.kinds == Kind.RATING), rating.movie_prior
     some = rated[:: len(rated) // _MOST_RATINGS + 1]
-    mean, deviations = rating.attribute_prior.mean(movie), own.values[some] - rating.factors.mean
+    mean, deviations = descriptions.factors_of(key), own.values[some] - rating.factors.mean
     raters = rating.factors.users, rating.user_prior, user_rows[some]
     parameters = solve(mean, prior, prior.noise, *raters, deviations)
     return FactorRow.of(parameters, prior.noise, prior.variance(len(rated))), embedding

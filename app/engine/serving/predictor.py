@@ -96,11 +96,27 @@ class Predictor:
             user.vector, own.biases, own.vectors, new.biases, new.vectors, rows
         )
 
-    def ratings(self, moment: Moment, deviations: Floats, rows: Ints) -> Floats:
-        """What `predict` gives for the movies that have these rows and `deviations`."""
-        factors, unused = self.profiles.rating.factors, deviations
-        drifts = self.movie_drifts.take(rows, mode="clip") if moment.movie_weight else unused
+    def ratings(self, user: FactorRow | None, moment: Moment | None, keys: Ints) -> Floats:
+        """What `predict` gives with a fallback, for the movies that have these keys."""
+        assert user
+        assert moment
+        profiles, factors = self.profiles, self.profiles.rating.factors
+        rows = look_up(profiles.new_items.all_rows, keys)
+        deviations = drifts = self.deviations(user, rows)
+        if not (
+            has_row := (rows >= 0) & (look_up(profiles.feedback.movie_counts(), keys) > 0)
+        ).all():
+            deviations[~has_row] = profiles.descriptions.deviations(user.vector, keys[~has_row])
+        if moment.movie_weight:
+            drifts = self.movie_drifts.take(look_up(profiles.model.movie_table, keys))
         return drift.ratings_at(np.array([moment]), deviations, drifts, factors.low, factors.high)
+
+    @property
+    def typical(self) -> tuple[FactorRow, Moment]:
+        """A user of whom nothing is known."""
+        rating = self.profiles.rating
+        user = rating.user_prior.typical
+        return user, Moment(rating.factors.mean + user.bias)
 
     def moment(self, user: FactorRow, feedback: Feedback | None, at: int) -> Moment:
         """For a user with this feedback. None will do where all of it is long ago."""

@@ -12,6 +12,7 @@ from app.engine.model import Model
 from app.engine.rating.factors import FactorTable
 from app.engine.rating.fold_in import FactorRow
 from app.engine.rating.rating_model import RatingModel
+from app.engine.serving.descriptions import Descriptions
 from app.engine.serving.new_items import NewItems, fold_in_movie
 from app.engine.serving.new_users import fold_in_user
 from app.errors import NoRatings, UnknownMovie, UnknownUser
@@ -46,8 +47,10 @@ class Profiles:
         no more than `most` new movies are added to it.
         """
         self.model, self.feedback, self.catalogue = model, feedback, catalogue
+        descriptions = earlier.descriptions if earlier else Descriptions.none(model)
+        self.descriptions: Descriptions = descriptions.updated(catalogue)
         new_items = earlier.new_items if earlier else NewItems.none(model)
-        self.new_items: NewItems = new_items.updated(model, feedback, catalogue, most)
+        self.new_items: NewItems = new_items.updated(feedback, self.descriptions, most)
         # By the checksum of a user's changes.
         self._folded: dict[int, FactorRow] = earlier._folded if earlier else {}
 
@@ -89,11 +92,11 @@ class Profiles:
         if 0 <= row < len(rating.factors.movies.biases) and self.feedback.movie_count(key):
             return FactorRow.at(rating.factors.movies, row), MODEL
         if (source := self.movie_source(key, fallback)) is not FOLD_IN:
-            mean, prior = rating.attribute_prior.mean(self.catalogue.get(key)), rating.movie_prior
+            mean, prior = self.descriptions.factors_of(key), rating.movie_prior
             return FactorRow.of(mean, prior.noise, prior.variance(0)), source
         if row >= 0 and key not in new_items.waiting:
             return FactorRow.at(new_items.factors, row - self.model.matrix.movies), source
-        factors = fold_in_movie(self.model, self.feedback, key, self.catalogue.get(key))[0]
+        factors = fold_in_movie(self.feedback, self.descriptions, key)[0]
         assert factors
         return factors, source
 

@@ -1,16 +1,26 @@
 """What a list is asked for with, and what it is made of."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from enum import IntEnum
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
+from app.engine.ranking.history import History
+from app.engine.rating.drift import Moment
+from app.engine.rating.fold_in import FactorRow
 from app.engine.serving.mmr import POOL
-from app.engine.top_k import top_k
-from app.records import Floats, Ints, Movie
+from app.records import Floats, Ints, Mask, Movie
 
-# Why a movie is in a list: for what the user did, for being liked by all, or for its attributes.
-REASONS = HISTORY, TRENDING, ALIKE = "history", "trending", "content"
+
+class Reason(IntEnum):
+    """Why a movie is in a list."""
+
+    TRENDING = 0  # everyone likes it
+    HISTORY = 1  # it follows from what users did
+    CONTENT = 2  # its attributes speak for it
+    BOOST = 3
+    EXPLORE = 4
 
 
 class ListQuery(NamedTuple):
@@ -19,8 +29,13 @@ class ListQuery(NamedTuple):
     genres: Sequence[str] = ()  # any one matches, in any case
     exclude: Sequence[int] = ()  # movie keys
     candidates: Sequence[int] | None = None  # movie keys; nothing else is listed
+    filter: Mask | None = None  # by movie key; nothing else is listed
+    boost: Mask | None = None  # by movie key; their scores are multiplied by `boost_by`
+    boost_by: float = 2.0
     sort: Literal["score", "rating"] = "score"
     diversity: float = 0.0
+    explore: float = 0.0  # the share of places for movies with little feedback
+    seed: int = 0  # decides which of those are drawn
     explain: bool = False
     fallback: bool = False
     repeat: bool = False  # let in what the user has had before
@@ -31,6 +46,49 @@ class ListQuery(NamedTuple):
         """How many of the best movies the page is drawn from."""
         stop = self.offset + self.n
         return max(stop, POOL) if self.diversity else stop
+
+    def boosted(self, keys: Ints, scores: Floats) -> Floats:
+        """The scores of these movies after the boost, which raises a negative one too."""
+        if self.boost is None:
+            return scores
+        factors = np.where(self.boost.take(keys), np.float32(self.boost_by), np.float32(1))
+        return np.where(scores > 0, scores * factors, scores / factors)
+
+
+class Viewer(NamedTuple):
+    """Whom a list is for. A model with no ratings gives them no factors and no moment."""
+
+    history: History
+    factors: FactorRow | None
+    moment: Moment | None
+    source: str = ""  # how the factors were found
+
+
+class Scored(NamedTuple):
+    """Some movies in no special order, among which are all that a page can hold."""
+
+    keys: Ints
+    scores: Floats  # float32
+    reasons: Ints  # uint8, each a `Reason`
+
+    @classmethod
+    def of(cls, keys: Ints, scores: Floats, reason: Reason) -> Self:
+        return cls(keys, scores, np.full(len(keys), reason, np.uint8))
+
+    def take(self, which: Ints) -> Self:
+        return type(self)(self.keys.take(which), self.scores.take(which), self.reasons.take(which))
+
+    def joined(self, other: Self) -> Self:
+        columns: Any = map(np.concatenate, zip(self, other, strict=True))
+        return type(self)(*columns)
+
+    def merged(self, other: Self) -> Self:
+        """Each movie of either, with the higher of its scores."""
+        if not len(other.keys):
+            return self
+        both = self.joined(other)
+        order = np.lexsort((-both.scores, both.keys))
+        return both.take(order[np.diff(both.keys[order], prepend=-1) != 0])
 
 
 class Cause(NamedTuple):
@@ -46,40 +104,10 @@ class Item(NamedTuple):
     movie: Movie
     score: float  # what the list is sorted by; like the rating, a float32
     rating: float  # for the user, or a typical one where the list has none; NaN without ratings
-    reason: str
+    reason: int  # a `Reason`
     because: Sequence[Cause] = ()
 
 
 class Listing(NamedTuple):
     source: str
     items: list[Item]
-
-
-class Scored(NamedTuple):
-    rows: Ints
-    keys: Ints
-    scores: Floats
-    ratings: Floats
-
-    def take(self, which: Ints) -> "Scored":
-        rows, keys, scores, ratings = self
-        return Scored(rows.take(which), keys.take(which), scores.take(which), ratings.take(which))
-
-    def order(self, count: int, id_ranks: Ints) -> Ints:
-        """Where the highest scores are. Ties go to the higher rating, and then to the lower id."""
-        top = top_k(self.scores, count + 1)
-        if len(set(self.scores.take(top).tolist())) < len(top):
-            tied = np.flatnonzero(self.scores >= self.scores[top[-1]])
-            _, keys, scores, ratings = self.take(tied)
-            top = tied[np.lexsort((id_ranks[keys], -ratings, -scores))]
-        return top[:count]
-
-
-class TopLists(NamedTuple):
-    """The lists of some users as columns, user by user and best first."""
-
-    user_keys: Ints
-    ranks: Ints  # from 1
-    movie_keys: Ints
-    scores: Floats
-    ratings: Floats

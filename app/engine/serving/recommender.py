@@ -1,9 +1,9 @@
-"""Lists of movies: for a user, for a visitor, like a movie, and the best liked.
+"""Lists of movies: for a user, a visitor or a group, like a movie, and the best liked.
 
-A personal list is made in steps: candidates, score, top-k, rerank, explain.
+Each is made in the same steps: what is allowed (`rules.py`), scores, and the page (`pages.py`).
 """
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -13,27 +13,21 @@ from app.engine.data.catalogue import Catalogue
 from app.engine.data.current_feedback import CurrentFeedback
 from app.engine.data.delta import feedback_of, layer_of
 from app.engine.data.interactions import WHOLE_LIKE, collapse
-from app.engine.data.row_table import look_up, look_up_one
+from app.engine.data.row_table import look_up
 from app.engine.model import Model
 from app.engine.ranking.history import History
 from app.engine.ranking.signals.low_rank import vectors_at
-from app.engine.serving import explain, similar_items
-from app.engine.serving.mmr import POOL, diversified
-from app.engine.serving.new_items import fold_in_movie
+from app.engine.serving import explain, onboarding
+from app.engine.serving.audience import audience
+from app.engine.serving.new_titles import NewTitles
 from app.engine.serving.new_users import fold_in_user
+from app.engine.serving.pages import Page
 from app.engine.serving.predictor import Predictor
-from app.engine.serving.profiles import CONTENT, FOLD_IN, POPULAR, Profiles, User
-from app.engine.serving.query import (
-    ALIKE,
-    HISTORY,
-    TRENDING,
-    Item,
-    Listing,
-    ListQuery,
-    Scored,
-    TopLists,
-)
-from app.engine.serving.scorer import Scorer, Viewer
+from app.engine.serving.profiles import CONTENT, FOLD_IN, POPULAR, SOURCES, Profiles
+from app.engine.serving.query import Item, Listing, ListQuery, Reason, Scored, Viewer
+from app.engine.serving.scorer import Scorer
+from app.engine.serving.similar_items import Likeness
+from app.engine.top_k import top_k_among, with_ties
 from app.errors import UnknownMovie
 from app.records import Feedback, Floats, Ints
 
@@ -45,7 +39,7 @@ class Recommender:
         self.model, self.feedback = profiles.model, profiles.feedback
         self.profiles, self.catalogue = profiles, profiles.catalogue
         self.predictor = Predictor(profiles)
-        self.scorer = Scorer(self.predictor)
+        self.scorer, self.new_titles = Scorer(self.predictor), NewTitles(profiles)
 
     @classmethod
     def of(cls, model: Model, feedback: CurrentFeedback | None, catalogue: Catalogue) -> Self:
@@ -66,124 +60,134 @@ class Recommender:
     def is_behind(self) -> bool:
         return len(self.profiles.new_items.waiting) > 0
 
-    def recommend(self, user_key: int, query: ListQuery) -> Listing:
-        user = self.profiles.user(user_key, query.fallback)
-        if user.source is POPULAR:
-            return self.liked_now(query)
-        return Listing(user.source, self._personal(self._viewer(user_key, user, query.at), query))
+    def viewer(self, user_key: int, at: int) -> Viewer:
+        """Raises `UnknownUser` for someone with no feedback."""
+        factors, source, latest = self.profiles.user(user_key, False)
+        moment = None
+        if factors:
+            lately = self.feedback.of_user(user_key) if at - latest < ABSENCE_SECONDS else None
+            moment = self.predictor.moment(factors, lately, at)
+        return Viewer(self.viewer_history(user_key, at), factors, moment, source)
 
-    def recommend_for(self, given: Feedback, query: ListQuery) -> Listing:
-        """For a visitor, as for a new user with this feedback. Movie keys of -1 are passed over."""
+    def visitor(self, given: Feedback, at: int) -> Viewer:
+        """A new user with this feedback. Movie keys of -1 are passed over."""
         own = layer_of(given[given.movie_keys >= 0])
         feedback = feedback_of(own)
-        if not look_up(self.feedback.movie_counts(), feedback.movie_keys).any():
-            if query.fallback:
-                return self.liked_now(query)
-            raise UnknownMovie("none of these movies has feedback")
+        is_known = look_up(self.feedback.movie_counts(), feedback.movie_keys).any()
         user = fold_in_user(self.model, -1, feedback) if self.model.rating else None
-        moment = self.predictor.moment(user, feedback, query.at) if user else None
-        viewer = Viewer(self.scorer.history(feedback_of(collapse(own)), query.at), user, moment)
-        return Listing(FOLD_IN, self._personal(viewer, query))
-
-    def liked_now(self, query: ListQuery) -> Listing:
-        """The list for someone of whom nothing is known."""
-        scores = self.scorer.movies.counts.liked_now
-        return Listing(POPULAR, self._impersonal(scores, query, TRENDING))
-
-    def popular(self, query: ListQuery, since: int | None = None) -> Listing:
-        """By the number of likes, ever or from `since` in epoch seconds."""
-        quarters = self.feedback.likes_since(since) if since else self.feedback.likes
-        likes = quarters[self.profiles.new_items.all_keys] / np.float32(WHOLE_LIKE)
-        return Listing(POPULAR, self._impersonal(likes, query, TRENDING))
-
-    def similar(self, movie_key: int, query: ListQuery) -> Listing:
-        source, movies = self.profiles.movie_source(movie_key, query.fallback), self.scorer.movies
-        query = query._replace(exclude=[*query.exclude, movie_key])
-        if source is POPULAR:
-            return self.liked_now(query)
-        movie, counts = self.catalogue[movie_key], self.feedback.movie_counts()[movies.keys]
-        row = look_up_one(movies.table, movie_key)
-        if source is CONTENT:
-            scores = similar_items.by_content(movie, movies, counts)
-        else:
-            embedding = self._embeddings(np.array([row]))[0]
-            if movie_key in self.profiles.new_items.waiting:
-                embedding = fold_in_movie(self.model, self.feedback, movie_key, movie)[1]
-            ranker = self.model.ranker
-            scores = similar_items.by_feedback(movie, row, embedding, ranker, movies, counts)
-        if not np.any((scores > similar_items.LEAST_SCORE) & (movies.keys != movie_key)):
-            return self.liked_now(query)
-        reason = ALIKE if source is CONTENT else HISTORY
-        return Listing(source, self._impersonal(scores, query, reason))
-
-    def top_lists(self, n: int, at: int, users_at_once: int = 2_000) -> Iterator[TopLists]:
-        """Every user's top `n`, as `recommend` gives it, in order of key and in bounded memory."""
-        everyone, query = self.feedback.user_keys(), ListQuery(n, at=at)
-        step = max(1, min(users_at_once, 200_000 // max(n, 1)))
-        for start in range(0, len(everyone), step):
-            keys, lists = everyone[start : start + step], []
-            for key in keys.tolist():
-                scored = self.scorer.score(self.viewer(key, at), query).scored
-                lists.append(scored.take(scored.order(n, self.catalogue.id_ranks))[1:])
-            sizes = np.array([len(columns[0]) for columns in lists])
-            ranks = np.arange(1, sizes.sum() + 1) - np.repeat(sizes.cumsum() - sizes, sizes)
-            columns = map(np.concatenate, zip(*lists, strict=True))
-            yield TopLists(np.repeat(keys, sizes), ranks, *columns)
-
-    def viewer(self, user_key: int, at: int) -> Viewer:
-        return self._viewer(user_key, self.profiles.user(user_key, False), at)
+        moment = self.predictor.moment(user, feedback, at) if user else None
+        history = self.scorer.history(feedback_of(collapse(own)), at)
+        return Viewer(history, user, moment, FOLD_IN if is_known else POPULAR)
 
     def viewer_history(self, user_key: int, at: int) -> History:
         return self.scorer.history(self.feedback.interactions_of_user(user_key), at)
 
-    def _viewer(self, key: int, user: User, at: int) -> Viewer:
-        moment = None
-        if user.factors:
-            lately = self.feedback.of_user(key) if at - user.latest < ABSENCE_SECONDS else None
-            moment = self.predictor.moment(user.factors, lately, at)
-        return Viewer(self.viewer_history(key, at), user.factors, moment)
+    def recommend(self, user_key: int, query: ListQuery) -> Listing:
+        is_known = not query.fallback or self.feedback.user_count(user_key)
+        return self.recommend_to([self.viewer(user_key, query.at)] if is_known else [], query)
 
-    def _personal(self, viewer: Viewer, query: ListQuery) -> list[Item]:
+    def recommend_to(self, viewers: Sequence[Viewer], query: ListQuery) -> Listing:
+        """One list for all of them."""
+        page = self.page(viewers, query)
+        source = max((one.source for one in viewers), key=SOURCES.index, default=POPULAR)
+        if source is POPULAR and not query.fallback:
+            raise UnknownMovie("none of the visitor's movies has feedback")
         if query.sort == "rating":
-            scored = self.scorer.by_rating(viewer, query)
-            items = self._items(page := scored.take(self._page(scored, query)), [HISTORY] * query.n)
+            scored = page.by_rating()
+        elif source is POPULAR:
+            scored = self._liked_now(page)
         else:
-            scored, skipped, features, weights = self.scorer.score(viewer, query)
-            picks = self._page(scored, query, skipped)
-            columns = self.model.ranker.is_personal
-            personal = explain.are_personal(features, weights, columns, picks)
-            reasons = [HISTORY if flag else TRENDING for flag in personal.tolist()]
-            items = self._items(page := scored.take(picks), reasons)
-        if not (query.explain and items):
-            return items
-        threshold, shown = (
-            self.feedback.like_threshold,
-            self.scorer.candidates(viewer, page.rows)[0],
+            scored = self.scorer.score(viewers, page.with_feedback, query).scored
+            if query.fallback:
+                scored = scored.merged(
+                    self.new_titles.beside(scored, page.taste(), page.allowed, query)
+                )
+        items = page.items(scored)
+        return Listing(source, self._explained(items, viewers) if query.explain else items)
+
+    def liked_now(self, query: ListQuery, viewers: Sequence[Viewer] = ()) -> Listing:
+        """The list for someone of whom nothing is known, less what any viewers have had."""
+        page = self.page(viewers, query)
+        return Listing(POPULAR, page.items(self._liked_now(page)))
+
+    def popular(
+        self, query: ListQuery, since: int | None = None, viewers: Sequence[Viewer] = ()
+    ) -> Listing:
+        """By the number of likes, ever or from `since` in epoch seconds."""
+        quarters = self.feedback.likes_since(since) if since else self.feedback.likes
+        likes = quarters.take(self.profiles.new_items.all_keys).astype(np.float32) / WHOLE_LIKE
+        page = self.page(viewers, query)
+        return Listing(POPULAR, page.items(self._highest(likes, page)))
+
+    def similar(self, movie_key: int, query: ListQuery, viewers: Sequence[Viewer] = ()) -> Listing:
+        source = self.profiles.movie_source(movie_key, query.fallback)
+        query = query._replace(exclude=[*query.exclude, movie_key])
+        if source is POPULAR:
+            return self.liked_now(query, viewers)
+        page, likeness = (
+            self.page(viewers, query),
+            Likeness(self.profiles, self.new_titles, movie_key),
         )
-        causes = explain.causes(self.model.ranker, viewer.history, shown, self.catalogue, threshold)
-        return [
-            item._replace(because=because) if item.reason is HISTORY else item
-            for item, because in zip(items, causes, strict=True)
+        keys = likeness.worth_comparing(page.allowed, query.fallback)
+        scores = likeness.scores(keys)
+        if not scores.any():
+            return self.liked_now(query, viewers)
+        reason = Reason.CONTENT if source is CONTENT else Reason.HISTORY
+        scored = Scored.of(keys, query.boosted(keys, scores), reason)
+        scored.reasons[~self.new_titles.has_feedback.take(keys)] = Reason.CONTENT
+        return Listing(source, page.items(scored.take(page.allowed.take(keys).nonzero()[0])))
+
+    def onboarding(self, query: ListQuery, viewers: Sequence[Viewer] = ()) -> Listing:
+        """What to ask about, or to ask these viewers about next."""
+        page, movies = self.page(viewers, query), self.scorer.movies
+        likes = query.boosted(movies.keys, movies.counts.all_time)
+        rows = top_k_among(likes, onboarding.WELL_KNOWN, movies.keys, page.with_feedback)
+        answered = [one.history.rows[: onboarding.MOST_ANSWERS // len(viewers)] for one in viewers]
+        all_rows = np.concatenate([rows, *answered])
+        vectors = vectors_at(movies.embedding.vectors, all_rows, movies.new_embeddings)
+        known, given = np.split(vectors, [len(rows)])
+        picks, scores = onboarding.questions(known, likes[rows], given, query.depth)
+        scored = Scored.of(movies.keys[rows[picks]], scores, Reason.TRENDING)
+        return Listing(POPULAR, page.items(scored))
+
+    def audience(
+        self, movie_key: int, count: int, repeat: bool, fallback: bool
+    ) -> tuple[Ints, Floats]:
+        """The keys of the users who most want a movie, and their scores."""
+        if self.profiles.movie_source(movie_key, fallback) is POPULAR:
+            raise UnknownMovie("this movie is not in the catalogue")
+        every = np.arange(len(self.catalogue.visible), dtype=np.int32)
+        likeness = Likeness(self.profiles, self.new_titles, movie_key).scores(every)
+        likeness[movie_key], spread = 1, self.model.ranker.horizons.spread
+        return audience(self.feedback, movie_key, likeness, spread, repeat, count)
+
+    def page(self, viewers: Sequence[Viewer], query: ListQuery) -> Page:
+        return Page(self.predictor, self.new_titles, viewers, query)
+
+    def _liked_now(self, page: Page) -> Scored:
+        return self._highest(self.scorer.movies.counts.liked_now, page)
+
+    def _highest(self, scores: Floats, page: Page) -> Scored:
+        """By scores that are the same for everyone, and are given by movie row."""
+        keys, allowed = self.profiles.new_items.all_keys, page.with_feedback
+        scores = page.query.boosted(keys, scores)
+        rows = with_ties(scores, top_k_among(scores, page.query.depth, keys, allowed))
+        rows = rows[allowed.take(keys.take(rows))]
+        return Scored.of(keys.take(rows), scores.take(rows), Reason.TRENDING)
+
+    def _explained(self, items: list[Item], viewers: Sequence[Viewer]) -> list[Item]:
+        """Give their causes to the picks that follow from a history, boosted or not."""
+        keys = np.array([item.movie.key for item in items], np.int32)
+        rows = look_up(self.profiles.new_items.all_rows, keys)
+        is_personal = [item.reason in (Reason.HISTORY, Reason.BOOST) for item in items]
+        places = np.flatnonzero((rows >= 0) & np.array(is_personal, bool))
+        facts = self.catalogue, self.feedback.like_threshold
+        each = [
+            explain.causes(
+                self.model.ranker, one.history, self.scorer.candidates(one, rows[places]), *facts
+            )
+            for one in (viewers if len(places) else ())
         ]
-
-    def _impersonal(self, scores: Floats, query: ListQuery, reason: str) -> list[Item]:
-        scored = self.scorer.for_anyone(scores, query)
-        return self._items(scored.take(self._page(scored, query)), [reason] * query.n)
-
-    def _page(self, scored: Scored, query: ListQuery, skipped: int = 0) -> Ints:
-        """The top k, reranked for variety: the places in `scored` of the page's movies."""
-        if skipped:
-            query = query._replace(offset=query.offset - skipped)
-        best = scored.order(query.depth, self.catalogue.id_ranks)
-        if query.diversity and len(best):
-            embeddings, stop = self._embeddings(scored.rows[best[:POOL]]), query.offset + query.n
-            best = best[diversified(scored.scores[best], embeddings, query.diversity, stop)]
-        return best[query.offset :].astype(np.int32, copy=False)
-
-    def _items(self, page: Scored, reasons: list[str]) -> list[Item]:
-        movies = map(self.catalogue.__getitem__, page.keys.tolist())
-        return list(map(Item, movies, page.scores, page.ratings, reasons))
-
-    def _embeddings(self, rows: Ints) -> Floats:
-        trained, new = self.model.ranker.embedding.vectors, self.profiles.new_items.embeddings
-        return vectors_at(trained, rows, new)
+        for place, *causes in zip(places.tolist(), *each, strict=True):
+            items[place] = items[place]._replace(because=explain.strongest(causes))
+        return items

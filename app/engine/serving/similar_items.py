@@ -1,69 +1,144 @@
-"""How alike two movies are: first in who chose both, and then in audience, genres and year."""
+"""How alike two movies are: in who chose both, and in audience, genres, year and attributes."""
 
 import numpy as np
 
+from app.engine.data.row_table import look_up, look_up_one
 from app.engine.jit import kernel
-from app.engine.ranking.ranker import Ranker
-from app.engine.ranking.signals.base import Movies
+from app.engine.linalg import unit_vector
+from app.engine.ranking.appeal import TASTE_LENGTH
 from app.engine.ranking.signals.item_to_item import ItemToItem
-from app.records import Floats, Ints, Movie
+from app.engine.ranking.signals.low_rank import vectors_at
+from app.engine.serving.new_items import fold_in_movie
+from app.engine.serving.new_titles import NewTitles
+from app.engine.serving.profiles import Profiles
+from app.records import Floats, Ints, Mask
 
-_EVIDENCE, _AUDIENCE, _GENRES, _YEAR = 0.55, 0.25, 0.16, 0.04  # they sum to 1
+_EVIDENCE, _AUDIENCE, _GENRES, _YEAR, _ATTRIBUTES = 0.5, 0.22, 0.12, 0.03, 0.13  # they sum to 1
 _YEARS_APART = 15.0  # at which two movies count as half as alike in age
 _UNRELATED = 0.2  # what a link counts for between movies that share no genre
 LEAST_SCORE = 1e-3  # less is rounding error
 _PRIOR_COUNT = 5  # with little feedback, a likeness may be chance
+_BEST_KNOWN, _NEW_TITLES = 1_000, 1_000  # of each, so many are compared though they have no link
+_ONE = np.ones((1, 1), np.float32)
 
 
-def by_content(movie: Movie, movies: Movies, counts: Ints) -> Floats:
-    """From 0 to 1, by movie row like `counts`, for a movie that has no feedback."""
-    scores: Floats = _content(movie, movies)[1] / (_GENRES + _YEAR) * _confidence(counts)
-    return scores
+class Likeness:
+    """The likeness of other movies to one."""
 
+    def __init__(self, profiles: Profiles, new_titles: NewTitles, key: int) -> None:
+        self._profiles, self._new_titles, self._key = profiles, new_titles, key
+        new, row = profiles.new_items, look_up_one(profiles.new_items.all_rows, key)
+        signals = [one for one in profiles.model.ranker.signals if isinstance(one, ItemToItem)]
+        found = [(one.SIMILARITY, *one.neighbours.row(row)) for one in signals]
+        self._linked = new.all_keys.take(np.concatenate([rows for _, rows, _ in found]))
+        self._links = np.concatenate([np.float32(worth) * weights for worth, _, weights in found])
+        self._newness = new_titles.newness.item(key)
+        self._direction = self._direction_of(row)
 
-def by_feedback(
-    movie: Movie, row: int, embedding: Floats, ranker: Ranker, movies: Movies, counts: Ints
-) -> Floats:
-    """At most 1, by movie row like `counts`, for a movie with this row or -1, and embedding."""
-    (genres, scores), trained = _content(movie, movies), movies.embedding.vectors
-    links = np.zeros(len(counts), np.float32)
-    for signal in ranker.signals:
-        if isinstance(signal, ItemToItem):
-            targets, weights = signal.neighbours.row(row)
-            links[targets] += signal.SIMILARITY * weights
-    is_linked = links.max() > LEAST_SCORE
-    if is_linked or not 0 <= row < len(trained):  # with no link, a trained vector is only noise
-        _add_cosines(scores[: len(trained)], trained, embedding)
-        _add_cosines(scores[len(trained) :], movies.new_embeddings, embedding)
-    # People also choose together what has nothing in common but its date or its fame.
-    links *= _UNRELATED + (1 - _UNRELATED) * genres
-    total: Floats = scores * _confidence(counts) + links * (_EVIDENCE / max(links.max(), 0.2))
-    return total
+    def worth_comparing(self, allowed: Mask, with_new_titles: bool) -> Ints:
+        """Ascending keys: of the linked movies, the best known that are allowed, and the new."""
+        profiles, counts = self._profiles, self._new_titles.counts
+        chosen = np.zeros(len(allowed), bool) if counts[self._key] else allowed.copy()
+        _choose_first(profiles.model.keys_by_count, allowed, _BEST_KNOWN, chosen)
+        chosen[profiles.new_items.all_keys[profiles.model.matrix.movies :]] = True
+        chosen[self._linked] = True
+        if with_new_titles and counts[self._key]:
+            taste = np.float32(TASTE_LENGTH) * self._direction
+            chosen[self._new_titles.nearest(taste, allowed, _NEW_TITLES)] = True
+        chosen[self._key] = False
+        return chosen.nonzero()[0].astype(np.int32)
 
+    def scores(self, keys: Ints) -> Floats:
+        """From 0 to 1, for ascending keys among which are all the linked movies."""
+        profiles, catalogue = self._profiles, self._profiles.catalogue
+        new, own = profiles.new_items, np.array([self._key], np.int32)
+        return _scores(
+            keys,
+            _cosines(
+                profiles.model.ranker.embedding.vectors,
+                new.embeddings,
+                look_up(new.all_rows, keys),
+                self._direction,
+            ),
+            catalogue.genre_vectors.cosines(self._key, keys),
+            profiles.descriptions.features.likeness(own, _ONE, keys)[0],
+            np.maximum(self._new_titles.newness.take(keys), self._newness),
+            self._new_titles.counts.take(keys),
+            catalogue.years,
+            self._key,
+            self._linked,
+            self._links,
+        )
 
-def _content(movie: Movie, movies: Movies) -> tuple[Floats, Floats]:
-    """By movie row: the cosine of the genres, and the part of the score for genres and year."""
-    catalogue = movies.catalogue
-    cosines = catalogue.genre_vectors.cosines(movie.key, movies.keys)
-    years = catalogue.years[movies.keys]
-    nearness = (years > 0) / (1 + ((years - movie.year) / _YEARS_APART) ** 2) if movie.year else 0
-    return cosines, _GENRES * cosines + _YEAR * nearness
+    def _direction_of(self, row: int) -> Floats:
+        """In the embedding. With little feedback, it is partly what the attributes foretell."""
+        profiles, key = self._profiles, self._key
+        trained, new = profiles.model.ranker.embedding.vectors, profiles.new_items
+        vector = vectors_at(trained, np.array([row]), new.embeddings)[0]
+        if key in new.waiting:
+            vector = fold_in_movie(profiles.feedback, profiles.descriptions, key)[1]
+        elif 0 <= row < len(trained) and not self._links.max(initial=0) > LEAST_SCORE:
+            vector[:] = 0  # with no link, a trained vector is only noise
+        if not (self._newness and profiles.catalogue.signatures[key]):
+            return unit_vector(vector)
+        expected = unit_vector(profiles.descriptions.appeal_of(key)[1:].astype(np.float32))
+        evidence = self._new_titles.counts.item(key) / _PRIOR_COUNT
+        return unit_vector(evidence * unit_vector(vector) + self._newness * expected)
 
 
 @kernel
-def _add_cosines(scores: Floats, table: Floats, vector: Floats) -> None:
-    """In one pass over the table. Vectors that are all but zero have no direction to compare."""
-    own = np.float32(0)
-    for k in range(len(vector)):
-        own += vector[k] * vector[k]
-    for row in range(len(table)):
-        product = squares = np.float32(0)
-        for k in range(len(vector)):
-            product += table[row, k] * vector[k]
-            squares += table[row, k] * table[row, k]
-        if min(squares, own) > 1e-6:
-            scores[row] += _AUDIENCE * product / np.sqrt(squares * own)
+def _choose_first(keys: Ints, allowed: Mask, count: int, chosen: Mask) -> None:
+    for key in keys:
+        chosen[key] |= allowed[key]
+        count -= allowed[key]
+        if not count:
+            break
 
 
-def _confidence(counts: Ints) -> Floats:
-    return 1 - _PRIOR_COUNT / (counts.astype(np.float32) + 1 + _PRIOR_COUNT)
+@kernel
+def _cosines(table: Floats, more: Floats, rows: Ints, direction: Floats) -> Floats:
+    """Rows run on into `more`. A vector that is all but zero has no direction to compare."""
+    cosines = np.zeros(len(rows), np.float32)
+    for at, row in enumerate(rows):
+        if row >= 0:
+            vector = table[row] if row < len(table) else more[row - len(table)]
+            product = squares = np.float32(0)
+            for k in range(len(direction)):
+                product += vector[k] * direction[k]
+                squares += vector[k] * vector[k]
+            cosines[at] = product / np.sqrt(squares) if squares > 1e-6 else 0
+    return cosines
+
+
+@kernel
+def _scores(
+    keys: Ints,
+    audience: Floats,
+    genres: Floats,
+    attributes: Floats,
+    newness: Floats,
+    counts: Ints,
+    years: Floats,
+    own: int,
+    linked: Ints,
+    weights: Floats,
+) -> Floats:
+    """Where either movie is too new to have links, the attributes stand in for them."""
+    links, strongest = np.zeros(len(keys), np.float32), 0.2
+    for key, weight in zip(linked, weights):  # noqa: B905
+        # People also choose together what has nothing in common but its date or its fame.
+        if key != own:
+            at = np.searchsorted(keys, key)
+            links[at] += weight * (_UNRELATED + (1 - _UNRELATED) * genres[at])
+    for at in range(len(links)):
+        strongest = max(strongest, links[at])
+    scores = np.empty(len(keys), np.float32)
+    for at, key in enumerate(keys):
+        apart = (years[key] - years[own]) / _YEARS_APART
+        nearness = (years[key] * years[own] > 0) / (1 + apart * apart)
+        confidence = 1 - _PRIOR_COUNT / (counts[at] + 1 + _PRIOR_COUNT)
+        broad = _AUDIENCE * audience[at] + _GENRES * genres[at] + _YEAR * nearness
+        evidence = max(links[at] / strongest, newness[at] * attributes[at])
+        total = confidence * broad + _ATTRIBUTES * attributes[at] + _EVIDENCE * evidence
+        scores[at] = total if total > LEAST_SCORE else 0
+    return scores

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from app.engine import retrain
+from app.engine.data.features import Features
 from app.engine.data.matrix import FeedbackMatrix
 from app.engine.data.rating_range import RatingRange
 from app.engine.evaluation import served_lists
@@ -35,7 +36,7 @@ def held_out(
         data.matrix, data.catalogue, settings, lambda _, done: on_progress("tuning lists", done)
     )
     on_progress("ranking", 0.6)
-    model = Model.build(data.matrix, factors, data.catalogue, settings.seed)
+    model = Model.build(data.matrix, factors, Features.of(data.catalogue), settings.seed)
     served = Recommender.of(model.tuned(checked.tuning) if checked else model, None, data.catalogue)
     figures = served_lists.on_held_out(
         served, hits, options.repeat, lambda done: on_progress("checking lists", 0.7 + 0.3 * done)

@@ -42,7 +42,7 @@ def test_every_signal_gives_finite_values_that_do_not_depend_on_the_other_candid
     span = next(span for one, span in ranker.spans if isinstance(one, signal))
     rows = np.arange(MOVIES + 1, dtype=np.int32)
     whole, some = (
-        ranker.values(viewer.history, recommender.scorer.candidates(viewer, which)[0])[span]
+        ranker.values(viewer.history, recommender.scorer.candidates(viewer, which))[span]
         for which in (rows, rows[::-7].copy())
     )
     assert np.isfinite(whole).all()

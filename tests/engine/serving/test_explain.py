@@ -1,6 +1,6 @@
 import tracemalloc
 
-from app.engine.serving.query import ListQuery
+from app.engine.serving.query import ListQuery, Reason
 from tests.engine.cinema import (
     DELETE,
     NEW_USER,
@@ -42,8 +42,8 @@ def test_a_pick_that_is_only_popular_says_so():
         item.movie.key: item
         for item in recommender.recommend(NEW_USER, EXPLAINED._replace(n=200)).items
     }
-    assert (items[119].reason, items[119].because) == ("trending", ())
-    assert items[8].reason == "history"
+    assert (items[119].reason, items[119].because) == (Reason.TRENDING, ())
+    assert items[8].reason == Reason.HISTORY
 
 
 def test_explaining_a_long_list_for_a_very_long_history_takes_little_memory():

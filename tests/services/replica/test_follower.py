@@ -1,7 +1,8 @@
 import threading
 
+from app.services.list_schemas import RecommendOptions
 from app.services.predictions import predict
-from app.services.recommendations import Filters, ListOptions, for_user, similar
+from app.services.recommendations import recommend, similar
 from app.services.replica.follower import Replica
 from app.services.replica.snapshot import MOVIES_PLACED_AT_ONCE
 from harness.servers import as_csv, eventually, two_camps
@@ -39,13 +40,16 @@ def test_a_large_imports_new_movies_are_predicted_at_once_and_listed_in_turn(api
     replica = Replica(api.store)
     many = [{"user": f"u{u}", "movie": f"x{m}", "rating": 4} for u in range(30) for m in range(700)]
     api.post("/import/ratings", content=as_csv(many))
-    afresh, everything = Replica(api.store).snapshot, ListOptions(n=1000)
+    afresh, everything = Replica(api.store).snapshot, RecommendOptions(n=1000)
 
     replica.refresh()
-    listed = for_user(replica.snapshot, "u35", everything)["items"]
-    assert sum(item["movie"][0] == "x" for item in listed) == MOVIES_PLACED_AT_ONCE
+    listed = recommend(replica.snapshot, "u35", everything)["items"]
+    assert (
+        sum(item["movie"][0] == "x" and item["score"] > 0 for item in listed)
+        == MOVIES_PLACED_AT_ONCE
+    )
     assert predict(replica.snapshot, "u35", "x699") == predict(afresh, "u35", "x699")
-    assert len(similar(replica.snapshot, "x699", Filters())["items"]) == 10
+    assert len(similar(replica.snapshot, None, RecommendOptions(), movie_id="x699")["items"]) == 10
     for _ in range(6):
         replica.refresh()
-    assert for_user(replica.snapshot, "u35", everything) == for_user(afresh, "u35", everything)
+    assert recommend(replica.snapshot, "u35", everything) == recommend(afresh, "u35", everything)

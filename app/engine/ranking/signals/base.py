@@ -8,6 +8,7 @@ from abc import ABC, abstractmethod
 from typing import ClassVar, NamedTuple, Self
 
 from app.engine.data.catalogue import Catalogue
+from app.engine.data.features import CurrentFeatures
 from app.engine.data.matrix import FeedbackMatrix
 from app.engine.ranking.embedding import Embedding
 from app.engine.ranking.history import History, Horizon
@@ -49,6 +50,7 @@ class Movies(NamedTuple):
     embedding: Embedding  # of the model's own
     new_embeddings: Floats
     catalogue: Catalogue
+    features: CurrentFeatures
     counts: Counts
 
 

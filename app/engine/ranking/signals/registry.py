@@ -1,5 +1,6 @@
 """Every signal. A stored model keeps to those that it was trained with."""
 
+from app.engine.ranking.signals.attributes import Attributes
 from app.engine.ranking.signals.base import Signal
 from app.engine.ranking.signals.co_occurrence import CoOccurrence
 from app.engine.ranking.signals.ease import Ease
@@ -20,6 +21,7 @@ SIGNALS: tuple[type[Signal], ...] = (
     LowRank,
     Genres,
     Years,
+    Attributes,
     Repeat,
     Trending,
     Popularity,
