@@ -16,10 +16,10 @@ from app.engine.data.search.words import STOP_WORDS, canonical, gist, read_title
 from app.records import Ints, Mask
 
 # For each word of the query, the best of these.
-_WHOLE, _PREFIX, _YEAR = 9, 6, 4
+_WHOLE, _PREFIX, _YEAR = 9, 7, 4
 _PER_SLIP = 2
 # For the query as a whole, the sum of these.
-_PHRASE, _OPENING, _GIST = 1, 1, 2
+_PHRASE, _OPENING, _GIST = 1, 2, 2
 _NAME = 1_000  # the very name comes first, however little known it is
 _MOST_WORDS = 16
 
@@ -70,9 +70,17 @@ def _candidates(titles: Titles, words: list[str]) -> tuple[Ints, Ints]:
                 row[found] = np.maximum(row[found], _WHOLE - _PER_SLIP * slips)
         keys = np.flatnonzero(points.min(axis=0) > 0)
     if not len(keys) and len(needed) > 1:
-        matched = (points > _PREFIX).sum(axis=0, dtype=np.uint8)
-        keys = np.flatnonzero(matched >= len(needed) - 1)
+        keys = _matching_all_but_one(points == _WHOLE)
     return keys, points.take(keys, axis=1).sum(axis=0, dtype=np.int16)
+
+
+def _matching_all_but_one(matches: Mask) -> Ints:
+    """The commonest word says the least, so it is the first to be left out."""
+    all_but_one = matches.sum(axis=0, dtype=np.uint8) == len(matches) - 1
+    for row in sorted(matches, key=np.count_nonzero, reverse=True):
+        if len(keys := np.flatnonzero(all_but_one & ~row)):
+            break
+    return keys
 
 
 def _phrase_points(titles: Titles, words: list[str]) -> Ints:

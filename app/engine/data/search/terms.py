@@ -62,6 +62,8 @@ def _rows(key: int, title: Title, year: int | None) -> Iterator[tuple[bytes, int
         yield from _suffixes(key, words)
         if (respelt := canonical(words)) != words:
             yield from _suffixes(key, respelt)
+            if len(words) > 1:  # "7" alone is more likely an id than "Seven"
+                yield label("name", "".join(respelt)), key, 0
 
 
 def _suffixes(key: int, words: Sequence[str]) -> Iterator[tuple[bytes, int, int]]:

@@ -30,7 +30,7 @@ _PLAIN = str.maketrans(
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # Chinese and Japanese, where each character is a word
 _MARKS = "\u0900-\u0eff"  # scripts whose vowel signs are not letters to `\w`
 _WORD = re.compile(rf"\d+|[{_UNSPACED}]|(?:[^\W\d_{_UNSPACED}]|[{_MARKS}])+")
-_LAST_BRACKETS = re.compile(r"\(([^()]*)\)\s*$")
+_LAST_BRACKETS = re.compile(r"(?:\s|(?=\(\d{4}))\(([^()]*)\)\s*$")
 _YEARS = re.compile(r"(\d{4})(?: ?[-–] ?(?:\d{4})?)?")
 _ARTICLE_LAST = re.compile(
     r"(.*), (the|an?|l[aeo]s?|l'|il|el|un[ae]?|de[rnt]?|die|das|eine?)", re.IGNORECASE | re.DOTALL
