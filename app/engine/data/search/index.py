@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -34,10 +35,14 @@ class Titles:
     def starting(self, prefix: bytes) -> tuple[Ints, Ints]:
         """As `Terms.starting`."""
         keys, marks = self.main.starting(prefix)
-        if not self.outdated.any():
+        if not self._has_changes:
             return keys, marks
         kept, (new_keys, new_marks) = ~self.outdated[keys], self.recent.starting(prefix)
         return np.concatenate([keys[kept], new_keys]), np.concatenate([marks[kept], new_marks])
+
+    @cached_property
+    def _has_changes(self) -> bool:
+        return bool(self.outdated.any())
 
     def caught_up(self, table: MovieTable) -> Self:
         size = max(len(table), len(self.stamps))  # an older table lacks some of these keys

@@ -63,12 +63,13 @@ def _candidates(titles: Titles, words: list[str]) -> tuple[Ints, Ints]:
     if len(words) > 1:  # "bat man" is Batman
         points[:, _whole(titles, "".join(words))] = _WHOLE
     keys = np.flatnonzero(points.min(axis=0) > 0)
-    if not len(keys):
-        for word, row in zip(needed, points, strict=True):
-            for other, slips in titles.vocabulary.near(word).items():
-                found = _whole(titles, other)
-                row[found] = np.maximum(row[found], _WHOLE - _PER_SLIP * slips)
-        keys = np.flatnonzero(points.min(axis=0) > 0)
+    # The rarest word is the likeliest slip, and mending it is most often enough.
+    for at in [] if len(keys) else np.argsort([*map(np.count_nonzero, points)], kind="stable"):
+        for other, slips in titles.vocabulary.near(needed[at]).items():
+            found = _whole(titles, other)
+            points[at, found] = np.maximum(points[at, found], _WHOLE - _PER_SLIP * slips)
+        if len(keys := np.flatnonzero(points.min(axis=0) > 0)):
+            break
     if not len(keys) and len(needed) > 1:
         keys = _matching_all_but_one(points == _WHOLE)
     return keys, points.take(keys, axis=1).sum(axis=0, dtype=np.int16)

@@ -16,7 +16,7 @@ class Vocabulary:
 
     def __init__(self) -> None:
         self._words: set[str] = set()
-        # By first letter and by last letter, since one slip cannot change both.
+        # By the first two letters and by the last two, since a slip leaves one end as it was.
         self._by_end: dict[str, list[str]] = defaultdict(list)
         self._lines = "\n"
 
@@ -24,8 +24,8 @@ class Vocabulary:
         new = sorted(word for word in set(words) - self._words if not word.isdigit())
         self._words.update(new)
         for word in new:
-            self._by_end[f"{word[0]}-"].append(word)
-            self._by_end[f"-{word[-1]}"].append(word)
+            self._by_end[f"{word[:2]}-"].append(word)
+            self._by_end[f"-{word[-2:]}"].append(word)
         self._lines += "".join(f"{word}\n" for word in new)
 
     def near(self, word: str) -> dict[str, int]:
@@ -34,7 +34,8 @@ class Vocabulary:
             return {}
         found = dict.fromkeys(self._containing(word), 1)
         most_slips = 1 + (len(word) >= _TWO_SLIPS_FROM)
-        for end in f"{word[0]}-", f"-{word[-1]}":
+        swapped = word[0] + word[2]  # in a word of four letters, a swap can reach both ends
+        for end in {f"{word[:2]}-", f"{swapped}-", f"-{word[-2:]}"}:
             words = self._by_end.get(end, [])
             close = process.extract(
                 word, words, scorer=OSA.distance, score_cutoff=most_slips, limit=None
