@@ -133,7 +133,9 @@ def measure(bench, titles):
             report(name, f"{seconds:.2f} s")
         _lists(server, calls, reprice)
         for name, make in {
+            "GET /recommend, with fallback": lambda: calls.recommend("&fallback=true"),
             "GET /similar": lambda: f"GET /similar?movie={calls.movie()}",
+            "GET /similar, with fallback": lambda: f"GET /similar?movie={calls.movie()}&fallback=1",
             "GET /movies, a search": search,
             "PUT /movies/{id}, a price": reprice,
             "PUT /movies/{id}, a new movie": add,
