@@ -35,7 +35,7 @@ class Page:
         self.runtime.replica.try_sync()
         self.snapshot = self.runtime.replica.snapshot
 
-    def url(self, path: str, **query: object) -> str:
+    def url(self, path: str, /, **query: object) -> str:
         """A link. Ids go in its query, since a browser would resolve one such as `..` in a path."""
         given = {
             name: "true" if value is True else value
@@ -48,7 +48,8 @@ class Page:
     def here(self, **changes: object) -> str:
         """A link to this page as it is, but for these changes to its query."""
         path = self.request.scope["path"].removeprefix(self.settings.root_path)
-        return self.url(path, **dict(self.request.query_params) | changes)
+        query = self.request.query_params
+        return self.url(path, **{name: query.getlist(name) for name in query} | changes)
 
     def curl(self, call: str, body: object = None, file: str = "", **query: object) -> str:
         """The shell command for a call such as "GET /predict". The key itself is never shown."""

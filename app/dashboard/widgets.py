@@ -105,6 +105,14 @@ def likely_range(snapshot: Snapshot, rating: float, std: float) -> tuple[float, 
     return max(rating - _NINE_IN_TEN * std, low), min(rating + _NINE_IN_TEN * std, high)
 
 
+def example_filter(snapshot: Snapshot) -> str:
+    """An expression that this catalogue can answer, for an empty field to show."""
+    numbers = [
+        name for name, kind in snapshot.catalogue.attribute_kinds.items() if kind == "number"
+    ]
+    return f"{min(numbers)} < 100" if numbers else 'year >= 2015 and not "Horror" in genres'
+
+
 def code_spans(text: str) -> Markup:
     """A message, with what it has in backticks set as code."""
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))

@@ -1,61 +1,114 @@
-"""Try it: a visitor's stars or choices, which are kept only in the URL, and the list they give."""
+"""Try it: a visitor's stars or choices, and the list that they give.
 
-from typing import Annotated
+Nothing is stored. What is clicked stays in the page's address. An export is too long for that, so
+the browser keeps what was read from it, and posts that with each request for the page.
+"""
+
+from contextlib import suppress
+from functools import partial
+from typing import Annotated, TypeAlias
 
 from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel, Field
 
+from app.api.strict_route import MAX_BODY_BYTES
 from app.dashboard.context import PageDep
+from app.dashboard.lists import RulesDep, make_list
 from app.dashboard.page_route import PageRoute
-from app.dashboard.pages.browse import Words, matching_movies
+from app.dashboard.pages.browse import Offset, Words
 from app.errors import InvalidRequest, NoModel
-from app.rules import EventType
+from app.rules import EventType, Scale
 from app.services import catalogue, recommendations
-from app.services.list_schemas import RecommendOptions, Visitor
+from app.services.catalogue import MovieEntry
+from app.services.list_schemas import MAX_OFFSET, ListOptions, RecommendOptions, Visitor
 from app.services.replica.snapshot import Snapshot
-from app.services.schemas import VisitorEvent, VisitorRating
+from app.services.schemas import MAX_BATCH, Stars, TextId, VisitorEvent, VisitorRating
 
-router = APIRouter(route_class=PageRoute)
+# What a visitor has said of each movie: a rating, or the type of an event.
+Answers: TypeAlias = dict[str, float | EventType]
 
 MAX_RATED = 50
+MAX_EXPORT_BYTES = 20 * 2**20
+_MAX_EXPORTED = MAX_BATCH - MAX_RATED
 _CHOICES = 8
+_UNMATCHED_SHOWN = 5
 # What a visitor can say of a movie where the model has learnt from no stars.
 _ANSWERS: dict[EventType, str] = {"like": "I’d choose this", "dismiss": "Not for me"}
 
 
-@router.get("/ui/try")
+class _RoomyRoute(PageRoute):
+    max_body_bytes = MAX_BODY_BYTES
+
+
+router = APIRouter(route_class=_RoomyRoute)
+
+
+class Export(BaseModel):
+    """What was read from a person's export."""
+
+    ratings: dict[TextId, Stars] = Field(max_length=_MAX_EXPORTED)
+    left_out: int
+    unmatched: list[str] = Field(max_length=_UNMATCHED_SHOWN)
+
+
+@router.api_route("/ui/try", methods=["GET", "POST"])
 def try_it(
-    page: PageDep, rated: Annotated[list[str], Query(default_factory=list)], q: Words = ""
+    page: PageDep,
+    rules: RulesDep,
+    rated: Annotated[list[str], Query(default_factory=list)],
+    q: Words = "",
+    offset: Offset = 0,
+    export: Export | None = None,
 ) -> Response:
     snapshot = page.snapshot
     if not snapshot.model:
         return page.render("error", code=NoModel.code, detail="")
-    given = _given(snapshot, rated)
+    scale, given = snapshot.state.scale, _given(snapshot, rated)
+    exported = export.ratings if export else {}
+    # The store's scale may have changed since the browser was given these.
+    earlier: Answers = {movie: rating for movie, rating in exported.items() if rating in scale}
+    visitor = _visitor(earlier | given)
+    make = partial(recommendations.recommend, snapshot, visitor)
+    return page.render(
+        "try",
+        q=q,
+        offset=offset,
+        per_page=_CHOICES,
+        choices=_choices(snapshot, q, offset, _visitor(earlier)),
+        answers=_ANSWERS,
+        given=earlier | given,
+        clicked=given,
+        rated=[catalogue.get_movie(snapshot, movie_id) for movie_id in given],
+        is_full=len(given) == MAX_RATED,
+        export=export,
+        visitor=visitor._asdict(),
+        shown=make_list(page, make, RecommendOptions, rules, explain=True, fallback=True),
+    )
+
+
+def _choices(snapshot: Snapshot, words: str, offset: int, known: Visitor) -> list[MovieEntry]:
+    """What the search finds, or else the movies that tell most, which stay put when rated."""
+    if words.strip():
+        return catalogue.search_movies(snapshot, words, _CHOICES)["items"]
+    options = ListOptions(n=_CHOICES, offset=min(offset, MAX_OFFSET))
+    questions = recommendations.onboarding(snapshot, known, options)["items"]
+    return [catalogue.get_movie(snapshot, item["movie"]) for item in questions]
+
+
+def _visitor(answers: Answers) -> Visitor:
     ratings: list[VisitorRating] = []
     events: list[VisitorEvent] = []
-    for movie_id, answer in given.items():
+    for movie_id, answer in answers.items():
         if isinstance(answer, str):
             events.append({"movie": movie_id, "type": answer})
         else:
             ratings.append({"movie": movie_id, "rating": answer})
-    options = {"explain": True, "fallback": True}
-    return page.render(
-        "try",
-        q=q,
-        choices=matching_movies(snapshot, q, _CHOICES),
-        answers=_ANSWERS,
-        given=given,
-        rated=[catalogue.get_movie(snapshot, movie_id) for movie_id in given],
-        is_full=len(given) == MAX_RATED,
-        listing=recommendations.recommend(
-            snapshot, Visitor(ratings, events), RecommendOptions.model_validate(options)
-        ),
-        body={"ratings": ratings, "events": events, **options},
-    )
+    return Visitor(ratings, events)
 
 
-def _given(snapshot: Snapshot, entries: list[str]) -> dict[str, float | EventType]:
+def _given(snapshot: Snapshot, entries: list[str]) -> Answers:
     """Each entry is ANSWER:MOVIE, or :MOVIE to undo. The last for a known movie counts."""
-    given: dict[str, float | EventType] = {}
+    given: Answers = {}
     for entry in entries:
         answer, _, movie_id = entry.partition(":")
         if not (movie := snapshot.catalogue.find(movie_id)):
@@ -63,9 +116,14 @@ def _given(snapshot: Snapshot, entries: list[str]) -> dict[str, float | EventTyp
         if not answer:
             given.pop(movie.id, None)
         elif movie.id in given or len(given) < MAX_RATED:
-            try:
-                given[movie.id] = answer if answer in _ANSWERS else float(answer)
-            except ValueError:
-                advice = "give a rating, like or dismiss, and a movie, as in 4.5:318"
-                raise InvalidRequest(f"rated: {advice}") from None
+            given[movie.id] = (
+                answer if answer in _ANSWERS else _rating(answer, snapshot.state.scale)
+            )
     return given
+
+
+def _rating(text: str, scale: Scale) -> float:
+    with suppress(ValueError):
+        if (rating := float(text)) in scale:
+            return rating
+    raise InvalidRequest(f"rated: give a rating from {scale}, like or dismiss, and then :MOVIE")

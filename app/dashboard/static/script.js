@@ -73,10 +73,17 @@ function replacePart(part, fresh) {
   next?.focus({ preventScroll: !focused.closest(".pager") }); // a last page can be much shorter
 }
 
+// What to post with each update, on a page whose state is too long for its address.
+let pageBody = null;
+
 /** Brings each `data-part` of the page to what it is at `address`. Gives whether that worked. */
 async function showParts(address) {
-  const { status, html } = await request(address, { signal: patiently() });
-  if (status >= 400 && status < 500) location.assign(address);
+  const posted = pageBody && { method: "POST", body: pageBody };
+  const { status, html } = await request(address, { signal: patiently(), ...posted });
+  if (status >= 400 && status < 500) {
+    sessionStorage.clear(); // or what was refused would be sent again
+    location.assign(address);
+  }
   if (status !== 200) return false;
   const page = new DOMParser().parseFromString(html, "text/html");
   for (const part of all("[data-part]")) replacePart(part, page.getElementById(part.id));
