@@ -35,7 +35,13 @@ def all_events(server):
     return sorted(server.get("/export/events").text.splitlines()[1:])
 
 
+def without_id(answer):
+    """No two lists have the same id, though all else be equal."""
+    return {name: value for name, value in answer.items() if name != "list"}
+
+
 def all_answers(server, users):
     calls = [f"/recommend?user={user}&n=50&explain=true&fallback=true" for user in users]
     calls += [f"/predict?user={user}&movie=m1&fallback=true" for user in users]
-    return [server.get(call).json() for call in [*calls, "/popular", "/similar?movie=m1"]]
+    calls += "/popular", "/similar?movie=m1"
+    return [without_id(server.get(call).json()) for call in calls]

@@ -64,7 +64,9 @@ def load(
     type=click.Choice(["csv", "jsonl", "parquet"]),
     help="By default, what the file's name ends in.",
 )
-@options_of(RecommendOptions)
+@options_of(
+    RecommendOptions, *(name for name in RecommendOptions.model_fields if name != "placement")
+)
 @store_options
 def export(kind: str, file: str, format: Any, **flags: Any) -> None:
     """Write the ratings, the events, the catalogue, or every user's list.

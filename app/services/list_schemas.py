@@ -13,6 +13,7 @@ from app.services.schemas import (
     At,
     Genre,
     Id,
+    Name,
     Source,
     VisitorEvent,
     VisitorRating,
@@ -22,12 +23,16 @@ MAX_OFFSET = 1_000_000
 MAX_GROUP = 50
 MAX_BOOST = 1_000_000
 
+Sort = Annotated[
+    Literal["score", "rating"],
+    Field(description="By how likely they are to choose and like it, or by rating alone."),
+]
 
-class ListOptions(BaseModel, extra="forbid"):
-    """The options of every list."""
+
+class ChoiceOptions(BaseModel, extra="forbid"):
+    """The options that decide what a list holds, and that an experiment can therefore vary."""
 
     n: int = Field(10, ge=1, le=MAX_LIST, description="How many movies.")
-    offset: int = Field(0, ge=0, le=MAX_OFFSET, description="How many to pass over first.")
     genre: list[Genre] = Field(
         default_factory=list, max_length=100, description="Any one of these, in any case."
     )
@@ -54,17 +59,29 @@ class ListOptions(BaseModel, extra="forbid"):
         False,
         description="Answer for an unknown user or movie too, and let in movies with no feedback.",
     )
+    baseline: bool = Field(False, description="Give the impersonal list, of what is liked now.")
+
+
+class ListOptions(ChoiceOptions):
+    """The options of every list."""
+
+    offset: int = Field(0, ge=0, le=MAX_OFFSET, description="How many to pass over first.")
     fields: list[Annotated[str, Field(max_length=200)]] = Field(
         default_factory=list, max_length=200, description="Attributes to return with each movie."
     )
     at: At = None
+    placement: Name | None = Field(
+        None, description="Where it is shown, such as `home`. By default, the name of the call."
+    )
 
 
 class RecommendOptions(ListOptions):
-    sort: Literal["score", "rating"] = Field(
-        "score", description="By how likely they are to choose and like it, or by rating alone."
-    )
+    sort: Sort = "score"
     explain: bool = Field(False, description="Fill in `because`.")
+
+
+class VariantOptions(ChoiceOptions, strict=True):
+    sort: Sort = "score"
 
 
 class Visitor(NamedTuple):
@@ -107,12 +124,18 @@ class ListItem(TypedDict):
 
 
 class MovieList(TypedDict):
-    """`notes` point out what may be a mistake in the request, such as a genre that no movie has."""
+    """`notes` point out what may be a mistake in the request, such as a genre that no movie has.
+
+    Send `list` back with the events and ratings that it leads to. `variant` is the one that the
+    user has in an experiment on this placement.
+    """
 
     source: Source
     model: int | None
     items: list[ListItem]
     notes: list[str]
+    variant: str | None
+    list: str
 
 
 class Recommendations(MovieList):

@@ -119,6 +119,7 @@ def list_query(
         explain=personal.explain if personal else False,
         fallback=options.fallback,
         repeat=options.repeat,
+        baseline=options.baseline,
         at=at,
     )
 
@@ -138,6 +139,7 @@ def _for_anyone(
     """A list that needs no known user. It is empty while the store is."""
     query, listing = list_query(snapshot, who, options, shortlist), Listing("popular", [])
     if snapshot.recommender:
+        make = Recommender.liked_now if options.baseline else make
         listing = make(snapshot.recommender, query, _viewers(snapshot, who, query.at))
     elif len(snapshot.feedback):
         raise why_no_answer(snapshot)
@@ -209,6 +211,8 @@ def _answer(snapshot: Snapshot, listing: Listing, options: ListOptions) -> Movie
             for movie, score, rating, reason, because in listing.items
         ],
         "notes": genre_notes(snapshot, options.genre) if options.genre else [],
+        "variant": None,  # these two are filled in when the API gives the list out
+        "list": "",
     }
 
 

@@ -24,11 +24,38 @@ class AttributeEntry(TypedDict):
     max: bool | int | float | str | list[str] | None
 
 
+class Audience(TypedDict):
+    movie: str
+    model: int | None
+    items: list[AudienceMember]
+
+
+class AudienceMember(TypedDict):
+    user: str
+    score: float
+
+
+class AudienceQuery(TypedDict):
+    n: NotRequired[int]
+    offset: NotRequired[int]
+    repeat: NotRequired[bool]
+    fallback: NotRequired[bool]
+    movie: Id
+
+
 class Cases(TypedDict):
     predicted: NotRequired[int]
     unknown_user: NotRequired[int]
     unknown_movie: NotRequired[int]
     unknown_both: NotRequired[int]
+
+
+class Cause(TypedDict):
+    movie: str
+    title: str | None
+    rating: float | None
+    type: Literal["view", "save", "play", "purchase", "like", "dismiss"] | None
+    strength: float
 
 
 class ColdPair(TypedDict):
@@ -247,8 +274,9 @@ class ListItem(TypedDict):
     year: int | None
     score: float
     rating: float | None
-    reason: Literal["history", "trending", "content"]
-    because: list[Reason]
+    reason: Literal["history", "trending", "content", "boost", "explore"]
+    because: list[Cause]
+    attributes: dict[str, bool | int | float | str | list[str] | None]
 
 
 class ListRatingsQuery(TypedDict):
@@ -321,7 +349,10 @@ class MovieEntry(TypedDict):
 class MovieList(TypedDict):
     source: Literal["model", "fold_in", "content", "popular"]
     model: int | None
-    items: list[ListItem]
+    items: List[ListItem]
+    notes: List[str]
+    variant: str | None
+    list: str
 
 
 class MoviesSummary(TypedDict):
@@ -356,6 +387,66 @@ class Notice(TypedDict):
     detail: str
 
 
+class OnboardingBody(TypedDict):
+    n: NotRequired[int]
+    genre: NotRequired[Sequence[str]]
+    exclude: NotRequired[Sequence[Id]]
+    filter: NotRequired[str | None]
+    boost: NotRequired[str | None]
+    boost_by: NotRequired[float]
+    diversity: NotRequired[float]
+    explore: NotRequired[float]
+    repeat: NotRequired[bool]
+    fallback: NotRequired[bool]
+    baseline: NotRequired[bool]
+    offset: NotRequired[int]
+    fields: NotRequired[Sequence[str]]
+    at: NotRequired[int | None]
+    placement: NotRequired[str | None]
+    user: NotRequired[Id | None]
+    users: NotRequired[Sequence[Id] | None]
+    ratings: NotRequired[Sequence[VisitorRating] | None]
+    events: NotRequired[Sequence[VisitorEvent] | None]
+    candidates: NotRequired[Sequence[Id] | None]
+
+
+class OnboardingGivenQuery(TypedDict):
+    n: NotRequired[int]
+    genre: NotRequired[Sequence[str]]
+    exclude: NotRequired[Sequence[Id]]
+    filter: NotRequired[str | None]
+    boost: NotRequired[str | None]
+    boost_by: NotRequired[float]
+    diversity: NotRequired[float]
+    explore: NotRequired[float]
+    repeat: NotRequired[bool]
+    fallback: NotRequired[bool]
+    baseline: NotRequired[bool]
+    offset: NotRequired[int]
+    fields: NotRequired[Sequence[str]]
+    at: NotRequired[int | None]
+    placement: NotRequired[str | None]
+
+
+class OnboardingQuery(TypedDict):
+    n: NotRequired[int]
+    genre: NotRequired[Sequence[str]]
+    exclude: NotRequired[Sequence[Id]]
+    filter: NotRequired[str | None]
+    boost: NotRequired[str | None]
+    boost_by: NotRequired[float]
+    diversity: NotRequired[float]
+    explore: NotRequired[float]
+    repeat: NotRequired[bool]
+    fallback: NotRequired[bool]
+    baseline: NotRequired[bool]
+    offset: NotRequired[int]
+    fields: NotRequired[Sequence[str]]
+    at: NotRequired[int | None]
+    placement: NotRequired[str | None]
+    user: NotRequired[Id | None]
+
+
 class Performance(TypedDict):
     total: Figures
     by_day: list[DayFigures]
@@ -382,12 +473,65 @@ class Plan(TypedDict):
     ]
 
 
-class PopularQuery(TypedDict):
+class PopularBody(TypedDict):
     n: NotRequired[int]
-    offset: NotRequired[int]
     genre: NotRequired[Sequence[str]]
     exclude: NotRequired[Sequence[Id]]
+    filter: NotRequired[str | None]
+    boost: NotRequired[str | None]
+    boost_by: NotRequired[float]
+    diversity: NotRequired[float]
+    explore: NotRequired[float]
+    repeat: NotRequired[bool]
+    fallback: NotRequired[bool]
+    baseline: NotRequired[bool]
+    offset: NotRequired[int]
+    fields: NotRequired[Sequence[str]]
     at: NotRequired[int | None]
+    placement: NotRequired[str | None]
+    user: NotRequired[Id | None]
+    users: NotRequired[Sequence[Id] | None]
+    ratings: NotRequired[Sequence[VisitorRating] | None]
+    events: NotRequired[Sequence[VisitorEvent] | None]
+    candidates: NotRequired[Sequence[Id] | None]
+    days: NotRequired[float | None]
+
+
+class PopularGivenQuery(TypedDict):
+    n: NotRequired[int]
+    genre: NotRequired[Sequence[str]]
+    exclude: NotRequired[Sequence[Id]]
+    filter: NotRequired[str | None]
+    boost: NotRequired[str | None]
+    boost_by: NotRequired[float]
+    diversity: NotRequired[float]
+    explore: NotRequired[float]
+    repeat: NotRequired[bool]
+    fallback: NotRequired[bool]
+    baseline: NotRequired[bool]
+    offset: NotRequired[int]
+    fields: NotRequired[Sequence[str]]
+    at: NotRequired[int | None]
+    placement: NotRequired[str | None]
+
+
+class PopularQuery(TypedDict):
+    n: NotRequired[int]
+    genre: NotRequired[Sequence[str]]
+    exclude: NotRequired[Sequence[Id]]
+    filter: NotRequired[str | None]
+    boost: NotRequired[str | None]
+    boost_by: NotRequired[float]
+    diversity: NotRequired[float]
+    explore: NotRequired[float]
+    repeat: NotRequired[bool]
+    fallback: NotRequired[bool]
+    baseline: NotRequired[bool]
+    offset: NotRequired[int]
+    fields: NotRequired[Sequence[str]]
+    at: NotRequired[int | None]
+    placement: NotRequired[str | None]
+    user: NotRequired[Id | None]
     days: NotRequired[float | None]
 
 
@@ -478,14 +622,6 @@ class ReadyQuery(TypedDict):
     allow_untrained: NotRequired[bool]
 
 
-class Reason(TypedDict):
-    movie: str
-    title: str | None
-    rating: float | None
-    type: Literal["view", "save", "play", "purchase", "like", "dismiss"] | None
-    strength: float
-
-
 class Receipt(TypedDict):
     stored: int
     superseded: int
@@ -493,16 +629,24 @@ class Receipt(TypedDict):
 
 class RecommendBody(TypedDict):
     n: NotRequired[int]
-    offset: NotRequired[int]
     genre: NotRequired[Sequence[str]]
     exclude: NotRequired[Sequence[Id]]
-    at: NotRequired[int | None]
-    sort: NotRequired[Literal["score", "rating"]]
+    filter: NotRequired[str | None]
+    boost: NotRequired[str | None]
+    boost_by: NotRequired[float]
     diversity: NotRequired[float]
-    explain: NotRequired[bool]
+    explore: NotRequired[float]
     repeat: NotRequired[bool]
     fallback: NotRequired[bool]
+    baseline: NotRequired[bool]
+    offset: NotRequired[int]
+    fields: NotRequired[Sequence[str]]
+    at: NotRequired[int | None]
+    placement: NotRequired[str | None]
+    sort: NotRequired[Literal["score", "rating"]]
+    explain: NotRequired[bool]
     user: NotRequired[Id | None]
+    users: NotRequired[Sequence[Id] | None]
     ratings: NotRequired[Sequence[VisitorRating] | None]
     events: NotRequired[Sequence[VisitorEvent] | None]
     candidates: NotRequired[Sequence[Id] | None]
@@ -510,35 +654,52 @@ class RecommendBody(TypedDict):
 
 class RecommendGivenQuery(TypedDict):
     n: NotRequired[int]
-    offset: NotRequired[int]
     genre: NotRequired[Sequence[str]]
     exclude: NotRequired[Sequence[Id]]
-    at: NotRequired[int | None]
-    sort: NotRequired[Literal["score", "rating"]]
+    filter: NotRequired[str | None]
+    boost: NotRequired[str | None]
+    boost_by: NotRequired[float]
     diversity: NotRequired[float]
-    explain: NotRequired[bool]
+    explore: NotRequired[float]
     repeat: NotRequired[bool]
     fallback: NotRequired[bool]
+    baseline: NotRequired[bool]
+    offset: NotRequired[int]
+    fields: NotRequired[Sequence[str]]
+    at: NotRequired[int | None]
+    placement: NotRequired[str | None]
+    sort: NotRequired[Literal["score", "rating"]]
+    explain: NotRequired[bool]
 
 
 class RecommendQuery(TypedDict):
     n: NotRequired[int]
-    offset: NotRequired[int]
     genre: NotRequired[Sequence[str]]
     exclude: NotRequired[Sequence[Id]]
-    at: NotRequired[int | None]
-    sort: NotRequired[Literal["score", "rating"]]
+    filter: NotRequired[str | None]
+    boost: NotRequired[str | None]
+    boost_by: NotRequired[float]
     diversity: NotRequired[float]
-    explain: NotRequired[bool]
+    explore: NotRequired[float]
     repeat: NotRequired[bool]
     fallback: NotRequired[bool]
+    baseline: NotRequired[bool]
+    offset: NotRequired[int]
+    fields: NotRequired[Sequence[str]]
+    at: NotRequired[int | None]
+    placement: NotRequired[str | None]
+    sort: NotRequired[Literal["score", "rating"]]
+    explain: NotRequired[bool]
     user: Id
 
 
 class Recommendations(TypedDict):
     source: Literal["model", "fold_in", "content", "popular"]
     model: int | None
-    items: list[ListItem]
+    items: List[ListItem]
+    notes: List[str]
+    variant: str | None
+    list: str
     user: str | None
 
 
@@ -562,14 +723,66 @@ class SignalShare(TypedDict):
     share: float
 
 
-class SimilarQuery(TypedDict):
+class SimilarBody(TypedDict):
     n: NotRequired[int]
-    offset: NotRequired[int]
     genre: NotRequired[Sequence[str]]
     exclude: NotRequired[Sequence[Id]]
-    at: NotRequired[int | None]
-    movie: Id
+    filter: NotRequired[str | None]
+    boost: NotRequired[str | None]
+    boost_by: NotRequired[float]
+    diversity: NotRequired[float]
+    explore: NotRequired[float]
+    repeat: NotRequired[bool]
     fallback: NotRequired[bool]
+    baseline: NotRequired[bool]
+    offset: NotRequired[int]
+    fields: NotRequired[Sequence[str]]
+    at: NotRequired[int | None]
+    placement: NotRequired[str | None]
+    user: NotRequired[Id | None]
+    users: NotRequired[Sequence[Id] | None]
+    ratings: NotRequired[Sequence[VisitorRating] | None]
+    events: NotRequired[Sequence[VisitorEvent] | None]
+    candidates: NotRequired[Sequence[Id] | None]
+    movie: Id
+
+
+class SimilarGivenQuery(TypedDict):
+    n: NotRequired[int]
+    genre: NotRequired[Sequence[str]]
+    exclude: NotRequired[Sequence[Id]]
+    filter: NotRequired[str | None]
+    boost: NotRequired[str | None]
+    boost_by: NotRequired[float]
+    diversity: NotRequired[float]
+    explore: NotRequired[float]
+    repeat: NotRequired[bool]
+    fallback: NotRequired[bool]
+    baseline: NotRequired[bool]
+    offset: NotRequired[int]
+    fields: NotRequired[Sequence[str]]
+    at: NotRequired[int | None]
+    placement: NotRequired[str | None]
+
+
+class SimilarQuery(TypedDict):
+    n: NotRequired[int]
+    genre: NotRequired[Sequence[str]]
+    exclude: NotRequired[Sequence[Id]]
+    filter: NotRequired[str | None]
+    boost: NotRequired[str | None]
+    boost_by: NotRequired[float]
+    diversity: NotRequired[float]
+    explore: NotRequired[float]
+    repeat: NotRequired[bool]
+    fallback: NotRequired[bool]
+    baseline: NotRequired[bool]
+    offset: NotRequired[int]
+    fields: NotRequired[Sequence[str]]
+    at: NotRequired[int | None]
+    placement: NotRequired[str | None]
+    user: NotRequired[Id | None]
+    movie: Id
 
 
 class SkippedRow(TypedDict):
@@ -668,10 +881,18 @@ class UserRecord(TypedDict):
 
 
 class VariantOptions(TypedDict):
+    n: NotRequired[int]
+    genre: NotRequired[Sequence[str]]
+    exclude: NotRequired[Sequence[Id]]
+    filter: NotRequired[str | None]
+    boost: NotRequired[str | None]
+    boost_by: NotRequired[float]
+    diversity: NotRequired[float]
+    explore: NotRequired[float]
+    repeat: NotRequired[bool]
+    fallback: NotRequired[bool]
     baseline: NotRequired[bool]
     sort: NotRequired[Literal["score", "rating"]]
-    diversity: NotRequired[float]
-    repeat: NotRequired[bool]
 
 
 class VariantResult(TypedDict):

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from app.settings import Settings
+from harness.load import without_id
 from harness.postgres import free_port
 from harness.servers import Api, as_csv, eventually, matinee, two_camps
 from tests.data import SHARED, needs_shared_data
@@ -70,7 +71,7 @@ def test_a_restart_serves_the_same_and_does_not_undo_a_deletion(launch, tmp_path
 
     (tmp_path / "ratings.csv").write_text(as_csv(two_camps(users=41)))
     second = launch("serve", "--ratings", "ratings.csv").until("/ready")
-    assert second.read("/recommend", user="u0") == answer
+    assert without_id(second.read("/recommend", user="u0")) == without_id(answer)
     assert second.get("/recommend?user=u1").status_code == 404
     assert len(second.read("/jobs")["items"]) == 1
 

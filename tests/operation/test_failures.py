@@ -10,7 +10,7 @@ from contextlib import suppress
 import httpx
 
 from app.settings import Settings
-from harness.load import all_events, all_ratings, load
+from harness.load import all_events, all_ratings, load, without_id
 from harness.postgres import Postgres
 from harness.servers import as_csv, eventually, two_camps
 
@@ -133,9 +133,9 @@ def test_a_corrupted_model_is_replaced_with_nobodys_help(launch, settings):
 def test_answers_go_on_while_postgresql_is_down(postgres, launch, tmp_path):
     with Postgres() as own:
         server = started(launch, Settings(data_dir=tmp_path, database_url=own.new_database()))
-        before = server.read("/recommend", user="u0")
+        before = without_id(server.read("/recommend", user="u0"))
         own.stop()
-        assert server.read("/recommend", user="u0") == before
+        assert without_id(server.read("/recommend", user="u0")) == before
         assert (served_model(server), server.get("/ready").status_code) == (1, 200)
         refused = server.post("/ratings", json={"user": 1, "movie": 1, "rating": 1}, timeout=5)
         assert (refused.status_code, refused.json()["code"]) == (503, "unavailable")

@@ -29,6 +29,7 @@ from app.services.list_schemas import (
 )
 from app.services.recommendations import Shortlist
 from app.services.replica.snapshot import Snapshot
+from app.services.results.showing import Showing
 from app.services.schemas import MAX_BATCH, Id, TextId, VisitorEvent, VisitorRating
 
 Answer = TypeVar("Answer", bound=MovieList)
@@ -224,8 +225,10 @@ async def _serve(
 ) -> Answer:
     """Every list is made here: in a thread, if it would take over a few milliseconds."""
     snapshot = runtime.replica.snapshot
-    work = partial(make, snapshot, who, options, shortlist)
-    return await compute(request, work, _is_long(snapshot, who, options))
+    placement = options.placement or request.scope["path"].rpartition("/")[2]
+    showing = Showing(runtime.tally, snapshot, placement, who, options)
+    work = partial(showing.answer, lambda varied: make(snapshot, who, varied, shortlist))
+    return await compute(request, work, _is_long(snapshot, who, showing.options))
 
 
 def _is_long(snapshot: Snapshot, who: Recipient, options: ListOptions) -> bool:

@@ -10,10 +10,10 @@ from markupsafe import Markup
 from app.dashboard.context import PageDep
 from app.dashboard.page_route import PageRoute
 from app.reports import charts
+from app.services.list_schemas import VariantOptions
 from app.services.results import experiments
 from app.services.results.experiments import Plan
 from app.services.results.performance import DayFigures, performance
-from app.services.results.variants import VariantOptions
 from app.services.schemas import Name, TextId
 from app.storage.results import KEEP_DAYS
 

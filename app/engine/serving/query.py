@@ -39,6 +39,7 @@ class ListQuery(NamedTuple):
     explain: bool = False
     fallback: bool = False
     repeat: bool = False  # let in what the user has had before
+    baseline: bool = False  # what is liked now, in place of a list for this user or movie
     at: int = 2**33  # epoch seconds; by default, long after any feedback
 
     @property

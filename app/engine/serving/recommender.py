@@ -92,6 +92,8 @@ class Recommender:
         source = max((one.source for one in viewers), key=SOURCES.index, default=POPULAR)
         if source is POPULAR and not query.fallback:
             raise UnknownMovie("none of the visitor's movies has feedback")
+        if query.baseline:
+            return self.liked_now(query, viewers)
         if query.sort == "rating":
             scored = page.by_rating()
         elif source is POPULAR:
@@ -122,7 +124,7 @@ class Recommender:
     def similar(self, movie_key: int, query: ListQuery, viewers: Sequence[Viewer] = ()) -> Listing:
         source = self.profiles.movie_source(movie_key, query.fallback)
         query = query._replace(exclude=[*query.exclude, movie_key])
-        if source is POPULAR:
+        if source is POPULAR or query.baseline:
             return self.liked_now(query, viewers)
         page, likeness = (
             self.page(viewers, query),

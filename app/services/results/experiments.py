@@ -5,9 +5,10 @@ from typing import Any, Literal, Self, cast
 
 from pydantic import BaseModel, Field, model_validator
 
+from app.engine.data.catalogue import Catalogue
 from app.errors import Conflict, NotFound
+from app.services.list_schemas import VariantOptions
 from app.services.replica.follower import Replica
-from app.services.results.variants import VariantOptions
 from app.services.results.verdicts import Goal, VariantResult, results_of
 from app.services.schemas import Name
 from app.services.store import Store
@@ -68,6 +69,7 @@ def put_experiment(replica: Replica, name: str, plan: Plan) -> Experiment:
                 f"Users have been shown the experiment {name}, and a change would spoil its result."
                 " Stop it and start one under a new name, or delete it first."
             )
+        _check_expressions(plan, replica.snapshot.catalogue, int(transaction.state.now))
         if old:
             experiments.remove(transaction, old.key)
         if rival := experiments.running(transaction).get(plan.placement):
@@ -108,6 +110,13 @@ def delete_experiment(replica: Replica, name: str) -> None:
     with replica.write() as transaction:
         if stored := experiments.find(transaction, name):
             experiments.remove(transaction, stored.key)
+
+
+def _check_expressions(plan: Plan, catalogue: Catalogue, now: int) -> None:
+    for name, options in plan.variants.items():
+        for option, expression in ("filter", options.filter), ("boost", options.boost):
+            if expression is not None:
+                catalogue.matching(expression, now, f"variants.{name}.{option}")
 
 
 def _found(transaction: Transaction, name: str) -> StoredExperiment:
