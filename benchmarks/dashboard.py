@@ -67,6 +67,8 @@ def heaviest_pages(settings):
         "movies, searching": ("/ui/movies", {"q": "the"}),
         "a movie": ("/ui/movie", {"id": most_rated[0]}),
         "models": ("/ui/models", {}),
+        "results": ("/ui/results", {}),
+        "health": ("/ui/health", {}),
         "progress": ("/ui/progress", {}),
         "import": ("/ui/import", {}),
     }

@@ -8,6 +8,7 @@ from markupsafe import Markup, escape
 
 from app.records import TYPE_OF_KIND, Feedback, Floats, Ints, Kind
 from app.reports import charts
+from app.rules import AttributeValue
 from app.services.replica.snapshot import Snapshot
 from app.services.store import Store
 from app.storage import users
@@ -111,6 +112,17 @@ def example_filter(snapshot: Snapshot) -> str:
         name for name, kind in snapshot.catalogue.attribute_kinds.items() if kind == "number"
     ]
     return f"{min(numbers)} < 100" if numbers else 'year >= 2015 and not "Horror" in genres'
+
+
+def attribute_text(value: AttributeValue | None) -> str:
+    match value:
+        case list() | tuple():
+            return ", ".join(value)
+        case None | bool():
+            return str(value).lower()
+        case float():
+            return str(value).removesuffix(".0")
+    return str(value)
 
 
 def code_spans(text: str) -> Markup:

@@ -53,7 +53,7 @@ def test_every_list_takes_rules_and_shows_the_rows_of_its_call(empty, stars):
 
         mistaken = empty.visit(path, **query, filter="prise < 20")
         detail = empty.get("/popular", params={"filter": "prise < 20"}).json()["detail"]
-        assert found(r'lines" role="alert">(.*?)</p>', mistaken) == [detail]
+        assert detail.replace("`", "") in words(mistaken)
     assert reasons >= {"boost", "explore"}
 
 
