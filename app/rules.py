@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
+from itertools import islice
 from typing import Literal, TypeAlias, get_args
 
 import orjson
@@ -83,11 +84,16 @@ def commonest_kind(counts: Mapping[AttributeKind, int]) -> AttributeKind:
 
 def attributes_refusal(attributes: Mapping[str, object]) -> str | None:
     """Why one movie cannot have these attributes, or None. A value of None is no fault."""
-    if len(attributes) > MAX_ATTRIBUTES:
-        return f"a movie can have at most {MAX_ATTRIBUTES:,} attributes"
-    for name, value in attributes.items():
+    for name, value in islice(attributes.items(), MAX_ATTRIBUTES):  # any more are refused below
         if why := name_refusal(name) or value_refusal(value):
             return f'the attribute "{name[:MAX_NAME_LENGTH]}" {why}'
+    return size_refusal(attributes)
+
+
+def size_refusal(attributes: Mapping[str, object]) -> str | None:
+    """Why these attributes, each of them valid, are too much for one movie, or None."""
+    if len(attributes) > MAX_ATTRIBUTES:
+        return f"a movie can have at most {MAX_ATTRIBUTES:,} attributes"
     if len(orjson.dumps(attributes)) > MAX_ATTRIBUTE_BYTES:
         return f"a movie's attributes can take at most {MAX_ATTRIBUTE_BYTES:,} bytes as JSON"
     return None

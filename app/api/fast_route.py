@@ -18,14 +18,14 @@ from app.api.auth import Allow
 from app.api.dependencies import runtime_of
 from app.api.posted import Posted
 from app.api.problems import invalid_request
-from app.api.strict_route import StrictRoute, query_reader, whole_body
+from app.api.strict_route import StrictRoute, query_reader, refuse_undecodable_path, whole_body
 
 
 class FastRoute(StrictRoute):
     """A route that the middleware serves through `shortcut`.
 
-    It has a fixed path and an `async` endpoint that takes only `query` (a model), `body`, `runtime`
-    and `request`. It can declare a role, but no other dependency.
+    Its endpoint is `async`, and takes only `id` (from the path), `query` (a model), `body`,
+    `runtime` and `request`. It can declare a role, but no other dependency.
     """
 
 
@@ -62,6 +62,12 @@ def _parser(parameter: inspect.Parameter) -> Callable[[Request], Awaitable[Any]]
 
             async def parse(request: Request) -> Any:
                 return request
+        case "id":
+            check_id = TypeAdapter(parameter.annotation).validate_python
+
+            async def parse(request: Request) -> Any:
+                refuse_undecodable_path(request)
+                return _checked(check_id, request.path_params["id"], "path", "id")
         case "query":
             model = get_args(parameter.annotation)[0]
             read = query_reader(model.model_fields)
@@ -83,9 +89,9 @@ def _parser(parameter: inspect.Parameter) -> Callable[[Request], Awaitable[Any]]
     return parse
 
 
-def _checked(validate: Callable[[Any], Any], value: Any, part: str) -> Any:
+def _checked(validate: Callable[[Any], Any], value: Any, *place: str) -> Any:
     try:
         return validate(value)
     except ValidationError as error:
         found = error.errors(include_url=False, include_input=False)
-        raise invalid_request({**each, "loc": (part, *each["loc"])} for each in found) from None
+        raise invalid_request({**each, "loc": (*place, *each["loc"])} for each in found) from None

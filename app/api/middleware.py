@@ -41,14 +41,19 @@ class Gate:
     ) -> None:
         self._app = app
         self._targets = [
-            _Target(route, route.path_format, needed_role(route), app)
+            _Target(
+                route,
+                route.path_format,
+                needed_role(route),
+                shortcut(route) if isinstance(route.original_route, FastRoute) else app,
+            )
             for route in iter_route_contexts(routes)
         ]
-        self._shortcuts = {
-            (method, f"{settings.root_path}{route.path}"): target._replace(app=shortcut(route))
+        self._by_fixed_path = {
+            (method, f"{settings.root_path}{target.pattern}"): target
             for target in self._targets
-            if isinstance((route := target.route).original_route, FastRoute)
-            for method in route.methods or ()
+            if target.app is not app and "{" not in str(target.pattern)
+            for method in target.route.methods or ()
         }
         self._keys = Keys(settings)
         self._metrics = metrics
@@ -77,7 +82,7 @@ class Gate:
         try:
             if not self._keys.required:
                 refuse_other_sites(headers)
-            target = self._shortcuts.get((scope["method"], scope["path"])) or self._find(scope)
+            target = self._by_fixed_path.get((scope["method"], scope["path"])) or self._find(scope)
             pattern, needed = target.pattern, target.role
             require(role, target.role)
             await target.app(scope, receive, send_with_id)
@@ -106,8 +111,9 @@ class Gate:
         """The route that FastAPI will choose. A request that has none is refused here."""
         allowed: set[str] = set()
         for target in self._targets:
-            match, _ = target.route.matches(scope)
+            match, found = target.route.matches(scope)
             if match == Match.FULL:
+                scope["path_params"] = found["path_params"]
                 return target
             if match == Match.PARTIAL:
                 allowed |= target.route.methods or set()

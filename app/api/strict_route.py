@@ -43,11 +43,7 @@ class StrictRoute(APIRoute):
         read_query = query_reader(fields, self.refuses_unknown_parameters)
 
         async def check_and_handle(request: Request) -> Response:
-            for name in request.path_params:
-                try:
-                    unquote(request.scope["raw_path"], errors="strict")
-                except UnicodeError:
-                    raise InvalidRequest(f"{name}: not valid UTF-8") from None
+            refuse_undecodable_path(request)
             if fields:
                 read_query(request.scope["query_string"])
             return await handle(await self._with_checked_body(request))
@@ -71,6 +67,14 @@ class StrictRoute(APIRoute):
             return {"type": "http.request", "body": body}
 
         return Request(request.scope, receive)
+
+
+def refuse_undecodable_path(request: Request) -> None:
+    for name in request.path_params:
+        try:
+            unquote(request.scope["raw_path"], errors="strict")
+        except UnicodeError:
+            raise InvalidRequest(f"{name}: not valid UTF-8") from None
 
 
 def query_reader(

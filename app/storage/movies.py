@@ -10,7 +10,7 @@ from sqlalchemy import Executable, bindparam, delete, select
 
 from app.errors import Conflict, InvalidRequest, MatineeError
 from app.records import NO_ATTRIBUTES, Attributes, Movie
-from app.rules import AttributeValue, attributes_refusal, canonical_movie_id
+from app.rules import AttributeValue, canonical_movie_id, size_refusal
 from app.storage.database import Transaction
 from app.storage.dialects import Dialect
 from app.storage.schema import deleted_movies, movies
@@ -26,7 +26,8 @@ _LONGEST_LABEL = 40  # longer text is taken for prose
 class Edit(NamedTuple):
     """Add a movie, or change only these fields and any year given.
 
-    Of the field "attributes", only those that are named change, and None removes one.
+    Of the field "attributes", only those that are named change, and None removes one. They must
+    have passed `attributes_refusal`.
     """
 
     movie: Movie
@@ -54,7 +55,7 @@ class _Stored(NamedTuple):
             values["year"] = given.year
         if "attributes" in fields:
             values["attributes"] = merged = _merged(self.movie.attributes, given.attributes)
-            if refusal := attributes_refusal(merged):
+            if refusal := size_refusal(merged):
                 raise InvalidRequest(f'Cannot change the movie "{given.id}": {refusal}.')
         movie = self.movie._replace(**values)
         if movie.title == self.movie.title or given.id == movie.id:

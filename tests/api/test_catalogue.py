@@ -110,3 +110,12 @@ def test_a_genre_that_no_movie_has_is_explained(api, store):
         " genre=Comedy&genre=Drama.",
         'No movie has the genre "Western".',
     ]
+
+
+def test_an_id_is_checked_alike_when_put_and_when_read(api):
+    for path in "/movies/%ff", "/movies/a%0A", "/movies/", f"/movies/{'x' * 129}":
+        written, read = api.put(path, json={}), api.get(path)
+        assert (written.status_code, written.json()["detail"]) == (422, read.json()["detail"])
+    assert put(api, "a/b%20c")["movie"] == "a/b c"
+    assert api.head("/movies").status_code == api.head("/movies/a/b%20c").status_code == 200
+    assert api.post("/ratings", json=[]).json() == {"stored": 0, "superseded": 0}

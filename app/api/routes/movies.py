@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from app.api.auth import APPLICATION
 from app.api.dependencies import RuntimeDep, compute
 from app.api.examples import MOVIE, NEW_MOVIE
-from app.api.fast_route import FastRoute, json_response
+from app.api.fast_route import FastRoute
 from app.api.problems import documented
 from app.api.strict_route import StrictRoute
 from app.errors import Conflict, Overloaded, Unavailable, UnknownMovie
@@ -19,7 +19,7 @@ from app.services.catalogue import AttributeEntries, MovieEntries, MovieEntry
 from app.services.schemas import MAX_LIST, At, MovieChange, TextId
 
 router = APIRouter(tags=["Catalogue"], route_class=StrictRoute)
-fast_router = APIRouter(route_class=FastRoute, dependencies=[APPLICATION])
+fast_router = APIRouter(route_class=FastRoute)
 router.include_router(fast_router)
 
 _LONG_PAGE = 100
@@ -37,7 +37,7 @@ class SearchQuery(BaseModel, extra="forbid"):
     )
 
 
-@fast_router.get("/movies")
+@fast_router.get("/movies", dependencies=[APPLICATION])
 async def search_movies(
     query: Annotated[SearchQuery, Query()], runtime: RuntimeDep, request: Request
 ) -> MovieEntries:
@@ -64,21 +64,17 @@ _EXAMPLE = {
 }
 
 
-@router.put(
-    "/movies/{id:text}",
-    response_model=MovieEntry,
-    responses=documented(Conflict, Overloaded, Unavailable),
-)
+@fast_router.put("/movies/{id:text}", responses=documented(Conflict, Overloaded, Unavailable))
 async def put_movie(
     id: Annotated[TextId, Path(examples=[NEW_MOVIE])],
     body: Annotated[MovieChange, Body(examples=[_EXAMPLE])],
     runtime: RuntimeDep,
-) -> Response:
+) -> MovieEntry:
     """Add, change or hide a movie.
 
     Fields that are left out keep their values. A hidden movie leaves every list at once.
     """
-    return json_response(await runtime.movie_writer.submit([catalogue_edits.edit_of(id, body)]))
+    return await runtime.movie_writer.submit([catalogue_edits.edit_of(id, body)])
 
 
 @router.delete(

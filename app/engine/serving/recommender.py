@@ -35,11 +35,11 @@ from app.records import Feedback, Floats, Ints
 class Recommender:
     """Everything that one model answers, as of some feedback and catalogue. It is immutable."""
 
-    def __init__(self, profiles: Profiles) -> None:
+    def __init__(self, profiles: Profiles, earlier: Scorer | None = None) -> None:
         self.model, self.feedback = profiles.model, profiles.feedback
         self.profiles, self.catalogue = profiles, profiles.catalogue
         self.predictor = Predictor(profiles)
-        self.scorer, self.new_titles = Scorer(self.predictor), NewTitles(profiles)
+        self.scorer, self.new_titles = Scorer(self.predictor, earlier), NewTitles(profiles)
 
     @classmethod
     def of(cls, model: Model, feedback: CurrentFeedback | None, catalogue: Catalogue) -> Self:
@@ -54,7 +54,9 @@ class Recommender:
 
         With `most`, only so many new movies are placed; the rest join the lists in later updates.
         """
-        return type(self)(Profiles(self.model, feedback, catalogue, self.profiles, most))
+        return type(self)(
+            Profiles(self.model, feedback, catalogue, self.profiles, most), self.scorer
+        )
 
     @property
     def is_behind(self) -> bool:

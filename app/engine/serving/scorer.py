@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property, reduce
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -10,9 +10,11 @@ from app.engine.jit import kernel
 from app.engine.linalg import weighted_sum
 from app.engine.ranking.history import History
 from app.engine.ranking.signals.base import Candidates, Movies
+from app.engine.ranking.trends import Counts
 from app.engine.serving.candidates import CANDIDATES, cheap_sum, popular_part, shortlist
 from app.engine.serving.explain import blend_reasons
 from app.engine.serving.predictor import Predictor
+from app.engine.serving.profiles import Profiles
 from app.engine.serving.query import ListQuery, Scored, Viewer
 from app.records import Feedback, Floats, Ints, Mask
 
@@ -22,17 +24,40 @@ class Blended(NamedTuple):
     features: Floats  # (columns, candidates); a group has each member's columns in turn
 
 
+class _Popularity:
+    """What follows from the feedback alone, and so outlasts a change to the catalogue."""
+
+    def __init__(self, profiles: Profiles) -> None:
+        self._trends, self._feedback = profiles.model.ranker.trends, profiles.feedback
+        self._keys, self._rows = profiles.new_items.all_keys, profiles.new_items.all_rows
+
+    def holds_for(self, profiles: Profiles) -> bool:
+        return profiles.feedback is self._feedback and profiles.new_items.all_keys is self._keys
+
+    @cached_property
+    def counts(self) -> Counts:
+        return self._trends.counts(self._feedback, self._keys, self._rows)
+
+    @cached_property
+    def part_of_cheap_sum(self) -> Floats:
+        return popular_part(self.counts.liked_now)
+
+
 class Scorer:
     """What it works out for all lists waits for the first, since many snapshots serve none."""
 
-    def __init__(self, predictor: Predictor) -> None:
+    def __init__(self, predictor: Predictor, earlier: Self | None = None) -> None:
         self._predictor, self._profiles = predictor, predictor.profiles
         self._ranker = predictor.profiles.model.ranker
+        self._popularity: _Popularity = (
+            earlier._popularity
+            if earlier and earlier._popularity.holds_for(self._profiles)
+            else _Popularity(self._profiles)
+        )
 
     @cached_property
     def movies(self) -> Movies:
         profiles, new = self._profiles, self._profiles.new_items
-        counts = self._ranker.trends.counts(profiles.feedback, new.all_keys, new.all_rows)
         embeddings = self._ranker.embedding, new.embeddings
         return Movies(
             new.all_keys,
@@ -40,7 +65,7 @@ class Scorer:
             *embeddings,
             profiles.catalogue,
             profiles.descriptions.features,
-            counts,
+            self._popularity.counts,
         )
 
     def history(self, interactions: Feedback, at: int) -> History:
@@ -53,7 +78,7 @@ class Scorer:
 
         A group's score is the geometric mean of its members', so that no one of them decides it.
         """
-        ranker, movies, popular = self._ranker, self.movies, self._popular
+        ranker, movies, popular = self._ranker, self.movies, self._popularity.part_of_cheap_sum
         sums = (cheap_sum(ranker, one.history, movies, popular, allowed) for one in viewers)
         totals = reduce(np.add, sums)
         rows, later_rows = shortlist(totals, movies.keys, allowed, query)
@@ -82,10 +107,6 @@ class Scorer:
             liking /= np.float32(self._ranker.horizons.spread)
         places = _places(rows, len(movies.keys))
         return Candidates(movies, rows, movies.keys.take(rows), places, liking)
-
-    @cached_property
-    def _popular(self) -> Floats:
-        return popular_part(self.movies.counts.liked_now)
 
 
 @kernel
