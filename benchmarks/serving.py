@@ -6,6 +6,7 @@ import time
 from contextlib import ExitStack
 
 from benchmarks.bench import report
+from benchmarks.reads import EXPORTS, other_reads
 from benchmarks.wrk import bare_server, load
 from harness.load import load as in_background
 from harness.memory import forget_peak, megabytes
@@ -18,6 +19,7 @@ def measure(bench):
     """The store must be loaded and have a model."""
     with bench.serving() as server:
         _retrain(server)
+    _further_process(bench)
     with bare_server() as bare, ExitStack() as stack:
         started = time.perf_counter()
         server = stack.enter_context(bench.serving())
@@ -30,18 +32,21 @@ def measure(bench):
         ratio = batches.rate * 1000 / single.rate
         report("POST /predict, 1,000 pairs", f"{batches.rate:.0f}/s; {ratio:.0f} times the pairs")
         _export_lists(bench, top_ten.rate)
-        _other_reads(server, calls)
+        _other_reads(server, bare, calls)
         _disturbed(server, calls)
         _against_ceiling("POST /ratings", server, bare, calls.many(calls.rate))
         _after_writes(server, bare, calls)
         _other_writes(server, calls)
+        name = "POST /ratings, most by new users for new movies"
+        _against_ceiling(name, server, bare, calls.many(calls.rate_new))
 
 
 class Calls:
     """Requests spread evenly over all users and movies."""
 
     def __init__(self, bench):
-        choice = random.Random(0).choice
+        self._chance = random.Random(0)
+        choice = self._chance.choice
         self.user, self.movie = lambda: choice(bench.users), lambda: choice(bench.movies)
 
     def many(self, make, count=CALLS):
@@ -55,6 +60,12 @@ class Calls:
 
     def rate(self):
         return f"POST /ratings {json.dumps(self._pair() | {'rating': 4})}"
+
+    def rate_new(self):
+        """Four in five of the users have never been seen, and likewise of the movies."""
+        new = {side: f"new-{self._chance.getrandbits(48)}" for side in ("user", "movie")}
+        new = {side: id_ for side, id_ in new.items() if self._chance.random() < 0.8}
+        return f"POST /ratings {json.dumps(self._pair() | new | {'rating': 4})}"
 
     def pairs(self, count):
         return f"POST /predict {json.dumps({'pairs': self.many(self._pair, count)})}"
@@ -94,6 +105,14 @@ def _retrain(server):
     report("worker's peak", f"{megabytes(worker, peak=True):.0f} MB")
 
 
+def _further_process(bench):
+    with bench.serving("--workers", 2, "--no-worker") as server:
+        eventually(lambda: all(process.cpu_percent(1) < 10 for process in server.children("API")))
+        load(server.url, (calls := Calls(bench)).many(calls.recommend), 6)
+        own = max(process.memory_full_info().uss for process in server.children("API")) / 2**20
+        report("each further API process, what it holds alone", f"{own:.0f} MB")
+
+
 def _against_ceiling(name, server, bare, calls):
     load(server.url, calls[::-1], 2)  # to warm up, with other calls than those that are timed
     ceiling, ours = load(bare, ["GET /"], 2), load(server.url, calls)
@@ -102,8 +121,9 @@ def _against_ceiling(name, server, bare, calls):
     return ours
 
 
-def _rate(name, server, calls):
-    report(name, f"{load(server.url, calls, 2).rate:.0f}/s")
+def _rate(name, server, calls, ceiling=None):
+    rate = load(server.url, calls, 2).rate
+    report(name, f"{rate:.0f}/s" + (f"; {rate / ceiling:.2f} of a bare route" if ceiling else ""))
     _send(server, calls[0])  # which waits behind those that were left unanswered
 
 
@@ -119,29 +139,18 @@ def _export_lists(bench, list_rate):
     report("export recommendations", figure)
 
 
-def _other_reads(server, calls):
-    for name, make in {
-        "GET /recommend, explained": lambda: calls.recommend("&explain=true"),
-        "GET /recommend, diverse": lambda: calls.recommend("&diversity=0.5"),
-        "GET /recommend, one genre": lambda: calls.recommend("&genre=genre+3"),
-        "POST /recommend, a visitor with 20 ratings": lambda: calls.visitor(20),
-        "GET /similar": lambda: f"GET /similar?movie={calls.movie()}",
-        "GET /popular": lambda: "GET /popular",
-        "GET /popular, last days": lambda: f"GET /popular?days={1000 + calls.user() % 3000}",
-        "GET /ratings, a user's": lambda: f"GET /ratings?user={calls.user()}",
-        "GET /ratings, a movie's": lambda: f"GET /ratings?movie={calls.movie()}",
-        "GET /movies, a search": lambda: f"GET /movies?q=film+{calls.movie()}",
-        "GET /movies/{id}": lambda: f"GET /movies/{calls.movie()}",
-        **{f"GET {path}": lambda path=path: f"GET {path}" for path in _PLAIN_PATHS},
-    }.items():
-        _rate(name, server, calls.many(make, 5000))
-    started = time.perf_counter()
-    with server.stream("GET", "/export/ratings") as response:
-        size = sum(map(len, response.iter_raw()))
-    report("GET /export/ratings", f"{time.perf_counter() - started:.2f} s for {size / 1e6:.0f} MB")
-
-
-_PLAIN_PATHS = "/stats", "/jobs", "/models", "/metrics", "/health"
+def _other_reads(server, bare, calls):
+    """Each is short, so one measurement of the bare route serves a few of them."""
+    reads = other_reads(server, calls)
+    for at, (name, make) in enumerate(reads.items()):
+        if at % 5 == 0:
+            ceiling = load(bare, ["GET /"], 2).rate
+        _rate(name, server, calls.many(make, 5000), ceiling)
+    for path in EXPORTS:
+        started = time.perf_counter()
+        with server.stream("GET", path) as response:
+            size = sum(map(len, response.iter_raw()))
+        report(f"GET {path}", f"{time.perf_counter() - started:.2f} s for {size / 1e6:.0f} MB")
 
 
 def _disturbances(server, calls):
