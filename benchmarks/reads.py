@@ -21,6 +21,8 @@ def other_reads(server, calls):
         "GET /recommend, one genre": lambda: calls.recommend("&genre=genre+3"),
         "POST /recommend, a visitor with 20 ratings": lambda: calls.visitor(20),
         "GET /similar": lambda: f"GET /similar?movie={calls.movie()}",
+        "GET /onboarding": lambda: f"GET /onboarding?user={calls.user()}",
+        "GET /audience": lambda: f"GET /audience?movie={calls.movie()}",
         "GET /popular, last days": lambda: f"GET /popular?days={1000 + calls.user() % 3000}",
         "GET /ratings, a user's": lambda: f"GET /ratings?user={calls.user()}",
         "GET /ratings, a user's newest": lambda: f"GET /ratings?user={calls.user()}&sort=newest",

@@ -78,6 +78,9 @@ def ask(matinee):
     assert movies_of(matinee.similar(movie="m0", n=2, exclude=[first])) == rest
     first, *rest = movies_of(matinee.popular(n=3))
     assert movies_of(matinee.popular(n=2, exclude=np.array([first]))) == rest
+    first = movies_of(matinee.onboarding(n=3))[0]
+    assert first not in movies_of(matinee.onboarding(ratings=[{"movie": first, "rating": 5}]))
+    assert len(matinee.audience(movie="m0", n=2)["items"]) == 2
 
 
 def experiment(matinee):

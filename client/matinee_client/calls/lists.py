@@ -33,18 +33,28 @@ class ListCalls(Sender):
 
     @call
     def recommend(self, /, **options: Unpack[t.RecommendBody]) -> Steps[t.Recommendations]:
-        """A list for a `user`, or for a visitor's `ratings` and `events`."""
+        """A list for a `user`, for several `users`, or for a visitor's `ratings` and `events`."""
         return self._list("/recommend", options)
 
     @call
-    def similar(self, /, **options: Unpack[t.SimilarQuery]) -> Steps[t.MovieList]:
+    def similar(self, /, **options: Unpack[t.SimilarBody]) -> Steps[t.MovieList]:
         """The movies that are most like one `movie`."""
-        return self._send("GET", "/similar", options)
+        return self._list("/similar", options)
 
     @call
-    def popular(self, /, **options: Unpack[t.PopularQuery]) -> Steps[t.MovieList]:
+    def popular(self, /, **options: Unpack[t.PopularBody]) -> Steps[t.MovieList]:
         """The best-liked movies."""
-        return self._send("GET", "/popular", options)
+        return self._list("/popular", options)
+
+    @call
+    def onboarding(self, /, **options: Unpack[t.OnboardingBody]) -> Steps[t.MovieList]:
+        """Well-known movies whose ratings would tell the most about a new user."""
+        return self._list("/onboarding", options)
+
+    @call
+    def audience(self, /, **query: Unpack[t.AudienceQuery]) -> Steps[t.Audience]:
+        """The users who most want one `movie`."""
+        return self._send("GET", "/audience", query)
 
     @call
     def recommend_frame(
