@@ -142,7 +142,12 @@ class CurrentFeedback:
             for changes in self.layers:
                 layer = delta.merge(layer, changes.compress(changes["partner"] == key))
             return feedback_of(layer)
-        oldest, middle, recent = (delta.part(layer, int(key)) for layer in self._new_movie_layers)
+        return self.of_new_movies(np.array([key]))
+
+    def of_new_movies(self, keys: Ints) -> Feedback:
+        """`of_movie` for each in turn. The keys ascend, and the base lacks their movies."""
+        keys = for_kernels(keys, np.int64)
+        oldest, middle, recent = (delta.parts(layer, keys) for layer in self._new_movie_layers)
         movies, users, *rest = feedback_of(flattened((oldest, middle, recent))).columns()
         return Feedback(users, movies, *rest)
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.engine.jit import kernel
-from app.records import Feedback, Kind, pack_pairs
+from app.records import Feedback, Ints, Kind, pack_pairs
 
 # A layer is sorted by `key` and then `partner`: a user and a movie, or the other way round.
 # A pair has one rating, or one interaction, and after it any events in order of kind and time.
@@ -142,6 +142,20 @@ def part(layer: Layer, key: int) -> Layer:
     while stop < len(layer) and layer[stop]["key"] == key:
         stop += 1
     return layer[start:stop]
+
+
+@kernel
+def parts(layer: Layer, keys: Ints) -> Layer:
+    """The changes under each of some keys in turn."""
+    size = 0
+    for key in keys:
+        size += len(part(layer, key))
+    found, size = np.empty(size, CHANGE), 0
+    for key in keys:
+        for change in part(layer, key):
+            found[size] = change
+            size += 1
+    return found
 
 
 @kernel

@@ -12,8 +12,8 @@ from typing import Any, Self
 import numpy as np
 
 from app.engine.data.matrix import FeedbackMatrix
-from app.engine.jit import all_cores
-from app.engine.linalg import orthonormal, row_norms, subspace_iteration, user_embedding
+from app.engine.jit import all_cores, for_kernels, kernel
+from app.engine.linalg import orthonormal, row_norms, subspace_iteration
 from app.engine.ranking.history import WORTH
 from app.records import Floats, Ints
 
@@ -61,18 +61,12 @@ class Embedding:
     def user_weights(self, counts: Ints) -> Floats:
         return (self.user_scale * counts**-_USER_DAMPING).astype(np.float32)
 
-    def place(self, matrix: FeedbackMatrix, user_rows: Ints) -> Floats:
-        """The vector of a new movie that these users rated. Rows of -1 are passed over."""
-        raters = user_rows[user_rows >= 0]
-        sample = raters[:: len(raters) // _MOST_RATERS + 1]
-        starts = matrix.starts[sample]
-        counts = matrix.starts[sample + 1] - starts
-        at = np.arange(counts.sum()) + np.repeat(starts + counts - counts.cumsum(), counts)
-        weights = np.repeat(self.user_weights(counts), counts)
-        rows = matrix.movie_rows[at]
-        weights[1:] *= rows[1:] != rows[:-1]  # several events of one movie count once
-        total = user_embedding(self.vectors, self.scales, rows, weights)
-        return total / self.strengths * (len(raters) / max(len(sample), 1))
+    def place(self, matrix: FeedbackMatrix, starts: Ints, user_rows: Ints) -> Floats:
+        """The vectors of new movies. The users `user_rows[starts[i] : starts[i + 1]]` chose `i`."""
+        raters = for_kernels(starts, np.int64), for_kernels(user_rows, np.int32)
+        histories = for_kernels(matrix.starts, np.int64), for_kernels(matrix.movie_rows, np.int32)
+        totals = _summed_histories(self.vectors, self.scales, *histories, *raters)
+        return totals * (np.float32(self.user_scale) / self.strengths)
 
     @property
     def arrays(self) -> tuple[Floats, Floats]:
@@ -81,6 +75,27 @@ class Embedding:
     @cached_property
     def lengths(self) -> Floats:
         return row_norms(self.vectors)
+
+
+@kernel
+def _summed_histories(
+    vectors: Floats, scales: Floats, user_starts: Ints, movie_rows: Ints, starts: Ints, users: Ints
+) -> Floats:
+    """For each run of users, the sum over their movies of the scaled vectors, with users damped."""
+    totals = np.zeros((len(starts) - 1, vectors.shape[1]), np.float32)
+    for run in range(len(totals)):
+        raters = users[starts[run] : starts[run + 1]]
+        sample = raters[:: len(raters) // _MOST_RATERS + 1]
+        for user in sample:
+            first, stop = user_starts[user], user_starts[user + 1]
+            damping = (stop - first) ** -_USER_DAMPING * len(raters) / len(sample)
+            for at in range(first, stop):
+                row = movie_rows[at]
+                if at == first or row != movie_rows[at - 1]:  # several events count once
+                    weight = np.float32(damping * scales[row])
+                    for k in range(vectors.shape[1]):
+                        totals[run, k] += weight * vectors[row, k]
+    return totals
 
 
 def _times_gram(matrix: FeedbackMatrix, columns: Floats) -> Floats:

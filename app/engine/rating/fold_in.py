@@ -6,16 +6,17 @@ most likely parameters given some ratings are one ridge regression (Salakhutdino
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from app.engine.jit import kernel
+from app.engine.jit import for_kernels, kernel
 from app.engine.rating.factors import FactorTable
 from app.records import Floats, Ints
 
 _SAMPLE = 100_000
 _WELL_KNOWN = 30  # ratings
+_MOST_RATINGS = 1_000  # an even sample of this many places a movie as well as all would
 
 
 class FactorRow(NamedTuple):
@@ -121,9 +122,50 @@ def solve(
     `start` is what is expected without them. `rows` are their partners among `others`; -1 is a
     partner that the model has not met, who counts as typical but uncertain.
     """
-    unknown = (other_prior.mean, other_prior.noise, other_prior.variances.item(0))
-    partners = (others.biases, others.vectors, others.noise, others.variance)
-    return _ridge(start, prior.precision, noise, partners, unknown, rows, deviations)
+    return _ridge(start, prior.precision, noise, *_partners(others, other_prior), rows, deviations)
+
+
+def solve_each(
+    means: Floats,
+    prior: FoldInPrior,
+    others: FactorTable,
+    other_prior: FoldInPrior,
+    starts: Ints,
+    rows: Ints,
+    deviations: Floats,
+) -> Floats:
+    """`solve` for each row of `means`, from the ratings between two neighbours in `starts`."""
+    ratings = for_kernels(rows, np.int32), for_kernels(deviations, np.float32)
+    return _each_ridge(
+        means, prior.precision, prior.noise, _partners(others, other_prior), starts, *ratings
+    )
+
+
+def _partners(table: FactorTable, prior: FoldInPrior) -> tuple[Any, Any]:
+    """The trained ones, and one that is unknown, as `_ridge` takes them."""
+    unknown = prior.mean, prior.noise, prior.variances.item(0)
+    return (table.biases, table.vectors, table.noise, table.variance), unknown
+
+
+@kernel
+def _each_ridge(
+    means: Floats,
+    precision: Floats,
+    noise: float,
+    partners: Any,
+    starts: Ints,
+    rows: Ints,
+    deviations: Floats,
+) -> Floats:
+    parameters = np.empty_like(means)
+    for at in range(len(means)):
+        first, stop = starts[at], starts[at + 1]
+        some = slice(first, stop, (stop - first) // _MOST_RATINGS + 1)
+        ratings = rows[some].copy(), deviations[some].copy()
+        solved = _ridge(means[at], precision, noise, *partners + ratings)
+        for k in range(len(solved)):
+            parameters[at, k] = solved[k]
+    return parameters
 
 
 @kernel

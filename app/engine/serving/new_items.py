@@ -9,11 +9,9 @@ from app.engine.data.current_feedback import CurrentFeedback
 from app.engine.data.row_table import look_up, padded, row_table
 from app.engine.model import Model
 from app.engine.rating.factors import FactorTable
-from app.engine.rating.fold_in import FactorRow, solve
+from app.engine.rating.fold_in import solve_each
 from app.engine.serving.descriptions import Descriptions
 from app.records import Floats, Ints, Kind
-
-_MOST_RATINGS = 1_000  # an even sample of this many places a movie as well as all would
 
 
 @dataclass(frozen=True)
@@ -61,11 +59,9 @@ class NewItems:
         else:
             factors = FactorTable.zeros(len(keys), self.factors.vectors.shape[1])
             embeddings = np.zeros((len(keys), self.embeddings.shape[1]), np.float32)
-        for place in np.flatnonzero(stale).tolist():
-            key = keys.item(place)
-            row, embeddings[place] = fold_in_movie(feedback, descriptions, key)
-            if row:
-                row.store(factors, place)
+        if stale.any():
+            fresh, embeddings[stale] = fold_in_movies(feedback, descriptions, keys[stale])
+            factors.put(stale, fresh)
         all_keys, all_rows = self.all_keys, self.all_rows
         if not np.array_equal(keys, all_keys[model.matrix.movies :]):
             all_keys = np.append(model.matrix.movie_keys, keys)
@@ -73,21 +69,27 @@ class NewItems:
         return type(self)(all_keys, all_rows, factors, embeddings, checksums, waiting)
 
 
-def fold_in_movie(
-    feedback: CurrentFeedback, descriptions: Descriptions, key: int
-) -> tuple[FactorRow | None, Floats]:
-    """A new movie's factors, if the model has any, and its embedding."""
+def fold_in_movies(
+    feedback: CurrentFeedback, descriptions: Descriptions, keys: Ints
+) -> tuple[FactorTable, Floats]:
+    """The factors and embeddings of some new movies, whose keys ascend. None affects another."""
     model = descriptions.model
-    own, rating = feedback.of_movie(key), model.rating
-    user_rows = feedback.user_rows(own.user_keys)
-    is_last = np.diff(own.user_keys, append=-1) != 0  # a dismissal sorts last
-    choosers = user_rows[is_last & (own.kinds != Kind.DISMISS)]
-    embedding = model.ranker.embedding.place(model.matrix, choosers)
+    own, rating = feedback.of_new_movies(keys), model.rating
+    user_rows, edges = feedback.user_rows(own.user_keys), np.append(keys, keys[-1] + 1)
+    chose, pairs = (own.kinds != Kind.DISMISS) & (user_rows >= 0), own.pairs()
+    chose[:-1] &= pairs[:-1] != pairs[1:]  # only a pair's last counts, and a dismissal sorts last
+    starts = own.movie_keys[chose].searchsorted(edges)
+    embeddings = model.ranker.embedding.place(model.matrix, starts, user_rows[chose])
     if rating is None:
-        return None, embedding
-    rated, prior = np.flatnonzero(own.kinds == Kind.RATING), rating.movie_prior
-    some = rated[:: len(rated) // _MOST_RATINGS + 1]
-    mean, deviations = descriptions.factors_of(key), own.values[some] - rating.factors.mean
-    raters = rating.factors.users, rating.user_prior, user_rows[some]
-    parameters = solve(mean, prior, prior.noise, *raters, deviations)
-    return FactorRow.of(parameters, prior.noise, prior.variance(len(rated))), embedding
+        return FactorTable.zeros(len(keys), 0), embeddings
+
+    rated, prior = own.kinds == Kind.RATING, rating.movie_prior
+    starts = own.movie_keys[rated].searchsorted(edges)
+    means = np.array([descriptions.factors_of(key) for key in keys.tolist()])
+    raters = rating.factors.users, rating.user_prior, starts, user_rows[rated]
+    parameters = solve_each(means, prior, *raters, own.values[rated] - rating.factors.mean)
+    factors = FactorTable.zeros(len(keys), means.shape[1] - 1)
+    factors.biases[:], factors.vectors[:] = parameters[:, 0], parameters[:, 1:]
+    factors.noise[:] = prior.noise
+    factors.variance[:] = np.interp(starts[1:] - starts[:-1], prior.counts, prior.variances)
+    return factors, embeddings

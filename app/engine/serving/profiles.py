@@ -13,7 +13,7 @@ from app.engine.rating.factors import FactorTable
 from app.engine.rating.fold_in import FactorRow
 from app.engine.rating.rating_model import RatingModel
 from app.engine.serving.descriptions import Descriptions
-from app.engine.serving.new_items import NewItems, fold_in_movie
+from app.engine.serving.new_items import NewItems, fold_in_movies
 from app.engine.serving.new_users import fold_in_user
 from app.errors import NoRatings, UnknownMovie, UnknownUser
 from app.records import Ints
@@ -96,9 +96,8 @@ class Profiles:
             return FactorRow.of(mean, prior.noise, prior.variance(0)), source
         if row >= 0 and key not in new_items.waiting:
             return FactorRow.at(new_items.factors, row - self.model.matrix.movies), source
-        factors = fold_in_movie(self.feedback, self.descriptions, key)[0]
-        assert factors
-        return factors, source
+        factors, _ = fold_in_movies(self.feedback, self.descriptions, np.array([key]))
+        return FactorRow.at(factors, 0), source
 
     def users(self, keys: Ints, rows: Ints, fallback: bool) -> tuple[FactorTable, Ints]:
         """The factors for each key, and its place in `OUTCOMES`. `rows` are `trained_users`."""

@@ -8,7 +8,7 @@ from app.engine.linalg import unit_vector
 from app.engine.ranking.appeal import TASTE_LENGTH
 from app.engine.ranking.signals.item_to_item import ItemToItem
 from app.engine.ranking.signals.low_rank import vectors_at
-from app.engine.serving.new_items import fold_in_movie
+from app.engine.serving.new_items import fold_in_movies
 from app.engine.serving.new_titles import NewTitles
 from app.engine.serving.profiles import Profiles
 from app.records import Floats, Ints, Mask
@@ -76,7 +76,7 @@ class Likeness:
         trained, new = profiles.model.ranker.embedding.vectors, profiles.new_items
         vector = vectors_at(trained, np.array([row]), new.embeddings)[0]
         if key in new.waiting:
-            vector = fold_in_movie(profiles.feedback, profiles.descriptions, key)[1]
+            [vector] = fold_in_movies(profiles.feedback, profiles.descriptions, np.array([key]))[1]
         elif 0 <= row < len(trained) and not self._links.max(initial=0) > LEAST_SCORE:
             vector[:] = 0  # with no link, a trained vector is only noise
         if not (self._newness and profiles.catalogue.signatures[key]):
