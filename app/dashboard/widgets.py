@@ -127,7 +127,7 @@ def attribute_text(value: AttributeValue | None) -> str:
 
 def code_spans(text: str) -> Markup:
     """A message, with what it has in backticks set as code."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def _spread(values: Floats, counts: Ints) -> Spread:

@@ -6,7 +6,7 @@ import re
 from tests.dashboard.serving import words
 
 PAGES = [
-    *("/", "/ui/try", "/ui/users", "/ui/movies", "/ui/models", "/ui/import"),
+    *("/", "/ui/try", "/ui/users", "/ui/movies", "/ui/results", "/ui/models", "/ui/import"),
     *("/ui/user?id=u0&q=m0", "/ui/movie?id=m0", "/ui/try?rated=4:m0&q=m0"),
     "/ui/try?rated=like:m0&rated=dismiss:m1",
 ]

@@ -94,6 +94,8 @@ def test_the_overview_follows_other_processes_and_the_database(postgres, launch,
 
 
 def test_the_notices_of_a_model_go_when_their_cause_does(filled, monkeypatch):
+    for _ in range(notices.LEAST_CALLS):  # which are no cold starts
+        assert filled.read("/recommend", user="u0", baseline=True)["source"] == "popular"
     assert shown(filled) == set()
     filled.rate(*two_camps(users=400))
     assert shown(filled) == {"model_stale"}

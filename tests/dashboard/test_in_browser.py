@@ -270,7 +270,7 @@ def test_no_page_is_wider_than_a_phone(empty, page, stars):
     empty.fill(*((long_id, movie, answer) for movie in (long_id, "m0")), stars=stars)
     page.set_viewport_size({"width": 320, "height": 600})
     for path in (
-        *("", "ui/users", "ui/movies?q=" + long_id, "ui/models", "ui/import"),
+        *("", "ui/users", "ui/movies?q=" + long_id, "ui/results", "ui/models", "ui/import"),
         *(
             f"ui/try?rated={answer}:{long_id}",
             f"ui/user?id={long_id}&q=odd",

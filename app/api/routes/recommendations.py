@@ -127,7 +127,7 @@ async def recommend(
     query: Annotated[RecommendQuery, Query()], runtime: RuntimeDep, request: Request
 ) -> Recommendations:
     """List the movies that a user is most likely to choose and like."""
-    make = partial(counted, request, recommendations.recommend)
+    make = partial(_counted_list, request)
     return await _serve(request, runtime, make, query.user, query)
 
 
@@ -142,7 +142,7 @@ async def recommend_given(
 
     As in the POST form of every list, the options can be in the query or in the body.
     """
-    make = partial(counted, request, recommendations.recommend)
+    make = partial(_counted_list, request)
     return await _serve(request, runtime, make, body.who, _both(query, body), body.candidates)
 
 
@@ -208,6 +208,18 @@ async def onboarding_given(
     return await _serve(
         request, runtime, recommendations.onboarding, body.who, options, body.candidates
     )
+
+
+def _counted_list(
+    request: Request,
+    snapshot: Snapshot,
+    who: Recipient,
+    options: RecommendOptions,
+    shortlist: Shortlist,
+) -> Recommendations:
+    """A baseline is impersonal on purpose, so it must not be counted as a cold start."""
+    make = partial(recommendations.recommend, snapshot, who, options, shortlist)
+    return make() if options.baseline else counted(request, make)
 
 
 def _both(query: ListOptions, body: Options) -> Options:
