@@ -15,7 +15,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from app.engine.data.catalogue import Catalogue
-from app.engine.data.row_table import padded
 from app.engine.data.terms import terms_of
 from app.engine.jit import kernel
 from app.records import Floats, Ints, Movie
@@ -78,10 +77,12 @@ class Features:
         numbered = _numbered(movies, lambda term: columns.get(term, unknown), self._names)
         return SparseRows(*_weighed(*numbered, self.rarities))
 
-    def outdated(self, signatures: Ints) -> Ints:
-        """The keys of the movies that are described otherwise now, numbers and booleans aside."""
-        then = padded(self.signatures, len(signatures))
-        return np.flatnonzero((signatures ^ then) >> 32 != 0).astype(np.int32)
+    def outdated(self, keys: Ints, signatures: Ints) -> Ints:
+        """Those of these movies that are described otherwise now, numbers and booleans aside."""
+        is_known, then = keys < len(self.signatures), np.zeros(len(keys), np.int64)
+        then[is_known] = self.signatures[keys[is_known]]
+        outdated: Ints = keys[(signatures[keys] ^ then) >> 32 != 0]
+        return outdated
 
     @cached_property
     def _columns(self) -> dict[str, int]:

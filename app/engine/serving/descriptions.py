@@ -1,60 +1,65 @@
 """What the attributes of every movie say now: as at training, or afresh where they have changed."""
 
-from dataclasses import dataclass, fields, replace
+from copy import copy
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from app.engine.data.attribute_prior import Expected
 from app.engine.data.catalogue import Catalogue
 from app.engine.data.features import CurrentFeatures, SparseRows
-from app.engine.data.row_table import look_up_one
+from app.engine.data.growing_rows import GrowingRows
+from app.engine.data.row_table import look_up_one, padded
 from app.engine.model import Model
 from app.engine.rating.factors import deviations_of_rows
-from app.records import Floats, Ints
+from app.records import Floats, Ints, Movie
 
 
-@dataclass(frozen=True)
 class Descriptions:
-    """It holds the movies that are new or were described anew, in rows that follow the model's."""
+    """Immutable. Movies that are new or were described anew have rows that follow the model's.
 
-    model: Model
-    signatures: Ints  # the catalogue's, by movie key
-    keys: Ints  # ascending
-    rows: SparseRows
-    appeal: Expected
-    factors: Expected
+    A change adds a row and leaves the old one unused, so it costs the same however many there are.
+    """
+
+    def __init__(self, model: Model, signatures: Ints, places: Ints, held: GrowingRows) -> None:
+        self.model, self._held = model, held
+        self.signatures = signatures  # the catalogue's, by movie key
+        self.places = places  # the row of each key, and last that of a movie that is not known
+        columns, values, *expected = held.arrays
+        self.rows = SparseRows(columns, values)
+        self.appeal, self.factors = Expected(*expected[:2]), Expected(*expected[2:])
 
     @classmethod
     def none(cls, model: Model) -> Self:
-        return cls(model, np.empty(0, np.int64), np.empty(0, np.int32), *_described(model, []))
+        signatures = model.features.signatures
+        places = np.arange(len(signatures) + 1, dtype=np.int32)
+        return cls(model, signatures, places, GrowingRows(_described(model, []), 0))
 
     def updated(self, catalogue: Catalogue) -> Self:
-        signatures = catalogue.signatures
-        if signatures is self.signatures:
+        signatures, before, places = catalogue.signatures, self.signatures, self.places
+        if signatures is before:
             return self
-        keys = self.model.features.outdated(signatures)
-        is_held = np.isin(keys, self.keys[self.signatures[self.keys] == signatures[self.keys]])
-        if is_held.all() and len(keys) == len(self.keys):
-            return replace(self, signatures=signatures)
-        fresh = _described(self.model, [*map(catalogue.get, keys[~is_held].tolist())])
-        order = np.where(
-            is_held, self.keys.searchsorted(keys), len(self.keys) - 1 + (~is_held).cumsum()
-        )
-        tables = (
-            _joined(*pair, order)
-            for pair in zip((self.rows, self.appeal, self.factors), fresh, strict=True)
-        )
-        return type(self)(self.model, signatures, keys, *tables)
-
-    @cached_property
-    def places(self) -> Ints:
-        """The row of each movie key. The last entry is for a movie that is not known."""
         blank = len(self.model.features.signatures)
-        places = np.minimum(np.arange(len(self.signatures) + 1, dtype=np.int32), blank)
-        places[self.keys], places[-1] = blank + 1 + np.arange(len(self.keys)), blank
-        return places
+        if len(signatures) != len(before):
+            before = padded(before, len(signatures))
+            places = padded(places, len(signatures) + 1)
+            places[min(len(self.signatures), len(signatures)) :] = blank
+        changed = np.flatnonzero(signatures != before)
+        outdated = self.model.features.outdated(changed, signatures)
+        if places is self.places and not len(outdated) and (places[changed] <= blank).all():
+            same = copy(self)  # as after a change of price
+            same.signatures = signatures
+            return same
+        places = places.copy()
+        places[changed] = np.minimum(changed, blank)
+        fresh = _described(self.model, [*map(catalogue.get, outdated.tolist())])
+        if (held := self._held.extended(fresh)) is None:
+            kept = np.flatnonzero(places > blank)
+            held = self._held.compacted(places[kept] - blank - 1, fresh)
+            places[kept] = blank + 1 + np.arange(len(kept))
+        places[outdated] = blank + 1 + np.arange(len(held) - len(outdated), len(held))
+        return type(self)(self.model, signatures, places, held)
 
     @cached_property
     def features(self) -> CurrentFeatures:
@@ -94,13 +99,10 @@ class Descriptions:
         return np.append(table.biases[row], table.vectors[row]).astype(np.float64)
 
 
-def _described(model: Model, movies: list[Any]) -> tuple[SparseRows, Expected, Expected]:
+def _described(model: Model, movies: list[Movie | None]) -> list[np.ndarray]:
+    """The arrays of their features, their appeal and their factors."""
     rows = model.features.rows_of(movies)
     appeal = model.appeal.predict(rows)
-    return rows, appeal, model.rating.attribute_prior.predict(rows) if model.rating else appeal
-
-
-def _joined(first: Any, second: Any, order: Ints) -> Any:
-    """These rows of two tables that are put end to end."""
-    pairs = ((getattr(first, one.name), getattr(second, one.name)) for one in fields(first))
-    return type(first)(*(np.concatenate(pair)[order] for pair in pairs))
+    factors = model.rating.attribute_prior.predict(rows) if model.rating else appeal
+    expected = appeal.biases, appeal.vectors, factors.biases, factors.vectors
+    return [rows.columns, rows.values, *expected]
