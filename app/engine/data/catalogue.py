@@ -212,7 +212,7 @@ class Catalogue:
     def _reindexed(self, added: list[Movie], gone: list[Movie]) -> Self:
         added = sorted(added, key=lambda movie: movie.id)
         keys = np.delete(self._keys_in_id_order, self.id_ranks[[movie.key for movie in gone]])
-        places = [bisect.bisect(keys.data, m.id, key=lambda key: self[key].id) for m in added]
+        places = [bisect.bisect(keys.data, m.id, key=self._movies.id_of) for m in added]
         keys = np.insert(keys, places, [movie.key for movie in added]) if added else keys
         id_ranks = np.zeros(len(self._movies), np.int32)
         id_ranks[keys] = np.arange(len(keys), dtype=np.int32)

@@ -53,6 +53,9 @@ class MovieTable:
     def get(self, key: int) -> Movie | None:
         return self._pages[key // _PAGE][key % _PAGE] if 0 <= key < len(self.stamps) else None
 
+    def id_of(self, key: int) -> str:
+        return (self._pages[key // _PAGE][key % _PAGE] or _NO_MOVIE).id
+
     def values(self, name: str, keys: Ints) -> list[AttributeValue | None]:
         """An attribute or an own field of these movies."""
         pages = self._pages

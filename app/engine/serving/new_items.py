@@ -11,7 +11,30 @@ from app.engine.model import Model
 from app.engine.rating.factors import FactorTable
 from app.engine.rating.fold_in import solve_each
 from app.engine.serving.descriptions import Descriptions
-from app.records import Floats, Ints, Kind
+from app.records import Floats, Ints, Kind, Mask
+
+
+@dataclass
+class _Buffer:
+    """Tables with rows to spare, so that adding movies does not copy those that are there."""
+
+    factors: FactorTable
+    embeddings: Floats
+    used: int  # rows before this are in some snapshot, and are never written to again
+
+    def for_rows(self, held: int, places: Ints, stale: Mask) -> "_Buffer":
+        """One that has the rows at `places`, and in which the `stale` ones can be written."""
+        only_grows = np.array_equal(places[:held], np.arange(held)) and not stale[:held].any()
+        if only_grows and held == self.used and len(places) <= len(self.embeddings):
+            self.used = len(places)
+            return self
+        # Room is worth its cost only where nothing but new movies has come.
+        rows = padded(places, len(places) * (2 if only_grows else 1) + 1)
+        return _Buffer(self.factors.take(rows), self.embeddings.take(rows, axis=0), len(places))
+
+    def in_use(self) -> tuple[FactorTable, Floats]:
+        columns = (column[: self.used] for column in vars(self.factors).values())
+        return FactorTable(*columns), self.embeddings[: self.used]
 
 
 @dataclass(frozen=True)
@@ -27,13 +50,20 @@ class NewItems:
     embeddings: Floats
     checksums: Ints  # of what each was made from
     waiting: Ints  # ascending keys of movies whose rows are missing or out of date
+    _buffer: _Buffer  # which `factors` and `embeddings` are the start of
 
     @classmethod
     def none(cls, model: Model) -> Self:
         rank = model.rating.factors.movies.vectors.shape[1] if model.rating else 0
-        keys, embeddings = model.matrix.movie_keys, model.ranker.embedding.vectors[:0]
-        factors, checksums = FactorTable.zeros(0, rank), np.empty(0, np.int64)
-        return cls(keys, model.movie_table, factors, embeddings, checksums, keys[:0])
+        keys, embeddings = (
+            model.matrix.movie_keys,
+            np.zeros_like(model.ranker.embedding.vectors[:1]),
+        )
+        buffer, checksums = (
+            _Buffer(FactorTable.zeros(1, rank), embeddings, 0),
+            np.empty(0, np.int64),
+        )
+        return cls(keys, model.movie_table, *buffer.in_use(), checksums, keys[:0], buffer)
 
     def updated(
         self, feedback: CurrentFeedback, descriptions: Descriptions, most: int | None = None
@@ -54,11 +84,8 @@ class NewItems:
             waiting, checksums[later], stale[later] = keys[later], held[later], False
             kept = stale | (places >= 0)
             keys, places, checksums, stale = keys[kept], places[kept], checksums[kept], stale[kept]
-        if len(self.checksums):
-            factors, embeddings = self.factors.take(places), self.embeddings[places]
-        else:
-            factors = FactorTable.zeros(len(keys), self.factors.vectors.shape[1])
-            embeddings = np.zeros((len(keys), self.embeddings.shape[1]), np.float32)
+        buffer = self._buffer.for_rows(len(self.checksums), places, stale)
+        factors, embeddings = buffer.in_use()
         if stale.any():
             fresh, embeddings[stale] = fold_in_movies(feedback, descriptions, keys[stale])
             factors.put(stale, fresh)
@@ -66,7 +93,7 @@ class NewItems:
         if not np.array_equal(keys, all_keys[model.matrix.movies :]):
             all_keys = np.append(model.matrix.movie_keys, keys)
             all_rows = row_table(all_keys)
-        return type(self)(all_keys, all_rows, factors, embeddings, checksums, waiting)
+        return type(self)(all_keys, all_rows, factors, embeddings, checksums, waiting, buffer)
 
 
 def fold_in_movies(
