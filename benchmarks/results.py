@@ -4,6 +4,7 @@ python -m benchmarks.results [--only reads|intervals] [--size 100k] [--rounds 9]
 """
 
 import argparse
+import gc
 import os
 import subprocess
 import sys
@@ -37,13 +38,17 @@ PLANTED_LIFT = 0.2
 def app_that_can_skip_counting():
     """The service, but that a list at the placement `uncounted` is made and nothing more."""
 
+    uncounted = SimpleNamespace(answer=lambda make: make())
+
     def showing(tally, snapshot, placement, who, options):
         if placement == "uncounted":
-            return SimpleNamespace(options=options, answer=lambda make: make(options))
+            return uncounted
         return Showing(tally, snapshot, placement, who, options)
 
     recommendations.Showing = showing
-    sys.setswitchinterval(0.0005)  # as `serve` does
+    # As in `serve`.
+    sys.setswitchinterval(0.0005)
+    gc.set_threshold(50_000)
     return create_app(Settings())
 
 

@@ -239,8 +239,8 @@ async def _serve(
     snapshot = runtime.replica.snapshot
     placement = options.placement or request.scope["path"].rpartition("/")[2]
     showing = Showing(runtime.tally, snapshot, placement, who, options)
-    work = partial(showing.answer, lambda varied: make(snapshot, who, varied, shortlist))
-    return await compute(request, work, _is_long(snapshot, who, showing.options))
+    work = partial(showing.answer, partial(make, snapshot, who, options, shortlist))
+    return await compute(request, work, _is_long(snapshot, who, options))
 
 
 def _is_long(snapshot: Snapshot, who: Recipient, options: ListOptions) -> bool:

@@ -6,6 +6,7 @@ It is signed, so an id that this store did not give out counts for nothing. It n
 import hmac
 import random
 from collections.abc import Iterable
+from functools import lru_cache
 from hashlib import blake2s
 
 from app.records import Kind
@@ -15,9 +16,7 @@ from app.storage.results import ANY, CREDIT_DAYS, DAY_SECONDS, SERIAL_BITS, Cell
 
 
 def new_list_id(cell: Cell, secret: str) -> str:
-    day, placement, model, experiment, variant = cell
-    serial = random.getrandbits(SERIAL_BITS)
-    text = f"{placement}.{day:x}.{model:x}.{experiment:x}.{variant:x}.{serial:x}"
+    text = f"{_spelt(cell)}.{random.getrandbits(SERIAL_BITS):x}"
     return f"{text}.{_signature(text, secret)}"
 
 
@@ -38,6 +37,12 @@ def credit(transaction: Transaction, echoes: Iterable[tuple[str, int]]) -> None:
             outcomes += [Outcome(cell, serial, int(measure)) for measure in measures]
     if outcomes:
         results.add_outcomes(transaction, outcomes)
+
+
+@lru_cache(1_024)
+def _spelt(cell: Cell) -> str:
+    day, placement, model, experiment, variant = cell
+    return f"{placement}.{day:x}.{model:x}.{experiment:x}.{variant:x}"
 
 
 def _signature(text: str, secret: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import lru_cache
 from hashlib import blake2s
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 from app.errors import InvalidRequest, NoModel, NoRatings, UnknownMovie, UnknownUser
 from app.logs import log
@@ -15,17 +15,18 @@ from app.services.results.tally import Tally
 from app.storage.experiments import StoredExperiment
 
 Answer = TypeVar("Answer", bound=MovieList)
-Options = TypeVar("Options", bound=ListOptions)
 
 
-class Showing(Generic[Options]):
+class Showing:
     """One request for a list. Only a single user with an id takes part in an experiment."""
 
     def __init__(
-        self, tally: Tally, snapshot: Snapshot, placement: str, who: Recipient, asked: Options
+        self, tally: Tally, snapshot: Snapshot, placement: str, who: Recipient, options: ListOptions
     ) -> None:
+        """This changes `options` to the variant's, in place, which is quicker than a copy."""
         self._tally, self._snapshot, self._placement = tally, snapshot, placement
-        self.options = self._asked = asked
+        self._options = vars(options)
+        self._asked: dict[str, Any] | None = None
         self._user_id = who if isinstance(who, str) else ""
         self._experiment = snapshot.experiments.get(placement) if self._user_id else None
         self._variant = 0
@@ -34,9 +35,10 @@ class Showing(Generic[Options]):
             self._variant = variant_of(experiment, self._user_id)
             self._variant_name = [*experiment.variants][self._variant]
             if changes := experiment.variants[self._variant_name]:
-                self.options = _varied(asked, changes, snapshot)
+                self._asked = self._options.copy()
+                self._options.update(_narrowed(changes, options, snapshot))
 
-    def answer(self, make: Callable[[Options], Answer]) -> Answer:
+    def answer(self, make: Callable[[], Answer]) -> Answer:
         snapshot, experiment = self._snapshot, self._experiment
         try:
             answer = self._made(make)
@@ -58,14 +60,15 @@ class Showing(Generic[Options]):
         answer["variant"] = self._variant_name
         return answer
 
-    def _made(self, make: Callable[[Options], Answer]) -> Answer:
+    def _made(self, make: Callable[[], Answer]) -> Answer:
         """A variant that has stopped working must not take the site's lists down with it."""
         try:
-            return make(self.options)
+            return make()
         except (InvalidRequest, NoRatings, NoModel) as error:
-            if not self._experiment or self.options is self._asked:
+            if not (self._experiment and self._asked):
                 raise
-            answer = make(self._asked)
+            self._options.update(self._asked)
+            answer = make()
             note = (
                 f"The variant {self._variant_name} of the experiment {self._experiment.name} fails,"
                 " so its users get the ordinary list."
@@ -84,7 +87,7 @@ def variant_of(experiment: StoredExperiment, user_id: str) -> int:
     return int.from_bytes(digest) % len(experiment.variants)
 
 
-def _varied(asked: Options, changes: dict[str, Any], snapshot: Snapshot) -> Options:
+def _narrowed(changes: dict[str, Any], asked: ListOptions, snapshot: Snapshot) -> dict[str, Any]:
     """A variant's options replace the request's, but never let in what the request shuts out."""
     changes = changes.copy()
     if asked.filter is not None and (narrower := changes.pop("filter", None)):
@@ -95,7 +98,7 @@ def _varied(asked: Options, changes: dict[str, Any], snapshot: Snapshot) -> Opti
         changes.pop("genre", None)
     if "exclude" in changes:
         changes["exclude"] = [*asked.exclude, *changes["exclude"]]
-    return asked.model_copy(update=changes)
+    return changes
 
 
 @lru_cache(256)

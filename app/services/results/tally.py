@@ -5,8 +5,8 @@ So a read writes nothing. A process that is killed loses what it counted since i
 
 import threading
 import time
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
@@ -31,15 +31,16 @@ OTHER = "(other)"  # stands for the placements past that limit, and can be nobod
 # Reached only while the database is down. Whoever is passed over is counted at their next list.
 MAX_WAITING_USERS = 100_000
 
-# By user id: the variant, the time, and the version of the store that the process had then.
-_Seen = dict[str, tuple[int, int, int]]
+# A user's variant, the time, and the version of the store that the process had then.
+_Sighting = tuple[int, int, int]
 
 
 @dataclass
 class _Sums:
     lists: Counter[Cell] = field(default_factory=Counter)
     movie_ids: dict[Cell, set[str]] = field(default_factory=lambda: defaultdict(set))
-    seen: dict[int, _Seen] = field(default_factory=lambda: defaultdict(dict))  # by experiment
+    # By experiment, and then by user id.
+    seen: dict[int, dict[str, _Sighting]] = field(default_factory=lambda: defaultdict(dict))
     errors: dict[tuple[int, int], ErrorSums] = field(default_factory=dict)
     sent_in: State | None = None  # of a commit that was tried, and may or may not have landed
 
@@ -54,28 +55,24 @@ class Tally:
         self._store, self._replica = store, replica
         self._counting, self._flushing = threading.Lock(), threading.Lock()
         self._sums, self._unstored = _Sums(), _Sums()
+        # A request only appends here. Adding up many at once takes a fraction of the time.
+        self._new_lists = deque[tuple[Cell, list[str]]]()
+        self._new_users = deque[tuple[int, str, _Sighting]]()
         self._day, self._placements = 0, set[str]()
         self._pruned_on = 0
 
     def count_list(
-        self, placement: str, model: int, experiment: int, variant: int, movie_ids: Iterable[str]
+        self, placement: str, model: int, experiment: int, variant: int, movie_ids: list[str]
     ) -> Cell:
-        with self._counting:
-            if (day := today()) != self._day:
-                self._day, self._placements = day, set()
-            if len(self._placements) < MAX_PLACEMENTS:
-                self._placements.add(placement)
-            elif placement not in self._placements:
-                placement = OTHER
-            cell = Cell(day, placement, model, experiment, variant)
-            self._sums.lists[cell] += 1
-            self._sums.movie_ids[cell].update(movie_ids)
+        day = today()
+        if day != self._day or placement not in self._placements:
+            placement = self._admitted(placement, day)
+        cell = Cell(day, placement, model, experiment, variant)
+        self._new_lists.append((cell, movie_ids))
         return cell
 
     def count_user(self, user_id: str, experiment: int, variant: int, version: int) -> None:
-        with self._counting:
-            if len(seen := self._sums.seen[experiment]) < MAX_WAITING_USERS:
-                seen.setdefault(user_id, (variant, int(time.time()), version))
+        self._new_users.append((experiment, user_id, (variant, int(time.time()), version)))
 
     def count_errors(self, model: int, errors: list[float], promised_rmse: float | None) -> None:
         key, ratings, squares = (today(), model), len(errors), sum(each**2 for each in errors)
@@ -86,6 +83,7 @@ class Tally:
 
     def flush(self) -> None:
         """Store what has been counted. If the database is unavailable, it is kept for later."""
+        self._add_up()
         with self._flushing, suppress(Unavailable):
             self._store_unstored()
             with self._counting:
@@ -94,6 +92,7 @@ class Tally:
 
     def has_seen(self, user_id: str) -> bool:
         """If so, flush before reading or moving what is stored about this user."""
+        self._add_up()
         with self._counting:
             waiting = [*self._sums.seen.values(), *self._unstored.seen.values()]
         return any(user_id in seen for seen in waiting)
@@ -111,10 +110,30 @@ class Tally:
             thread.join()
             self.flush()
 
+    def _admitted(self, placement: str, day: int) -> str:
+        with self._counting:
+            if day != self._day:
+                self._placements, self._day = set(), day
+            if len(self._placements) < MAX_PLACEMENTS:
+                self._placements.add(placement)
+            return placement if placement in self._placements else OTHER
+
+    def _add_up(self) -> None:
+        with self._counting:
+            sums = self._sums
+            for _ in range(len(self._new_lists)):
+                cell, movie_ids = self._new_lists.popleft()
+                sums.lists[cell] += 1
+                sums.movie_ids[cell].update(movie_ids)
+            for _ in range(len(self._new_users)):
+                experiment, user_id, sighting = self._new_users.popleft()
+                if len(seen := sums.seen[experiment]) < MAX_WAITING_USERS:
+                    seen.setdefault(user_id, sighting)
+
     def _keep_flushing(self, stopping: threading.Event) -> None:
         while not stopping.wait(FLUSH_SECONDS):
             try:
-                has_news = bool(self._sums)
+                has_news = bool(self._new_lists or self._sums)
                 self.flush()
                 if has_news and self._pruned_on != today():
                     with suppress(Unavailable), self._store.bulk_write() as transaction:

@@ -1,9 +1,11 @@
 """One service, on PostgreSQL with `--long`. Each test keeps to placements of its own."""
 
+import threading
 import time
 
 import numpy as np
 import pytest
+from sqlalchemy import Engine, event
 
 from app.settings import Settings
 from harness.servers import Api, two_camps
@@ -80,6 +82,23 @@ def test_every_list_has_an_id_and_counts_under_its_call_unless_it_has_a_placemen
     assert site.get("/popular?placement=two words").status_code == 422
     assert site.read("/performance", placement="every")["total"]["lists"] == 6
     assert site.read("/performance")["total"]["lists"] - before == len(set(ids)) == 10
+
+
+def test_a_list_under_an_experiment_touches_no_database(site):
+    start(site, "memory")
+    threads = set()
+
+    def note(*_):
+        threads.add(threading.current_thread())
+
+    event.listen(Engine, "begin", note)
+    try:
+        site.read("/recommend", user="u1", placement="memory")
+        assert site.read("/experiments/memory")["users"] == 1
+    finally:
+        event.remove(Engine, "begin", note)
+    assert threads
+    assert site._thread not in threads
 
 
 def test_the_longest_list_id_can_be_sent_back(site):
