@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 from app.api.auth import APPLICATION
 from app.api.dependencies import RuntimeDep, read_feedback
 from app.api.examples import NEW_USER, USER
+from app.api.fast_route import FastRoute
 from app.api.problems import documented
 from app.api.strict_route import StrictRoute
 from app.errors import Unavailable, UnknownUser
@@ -17,13 +18,15 @@ from app.services.schemas import Id, TextId
 from app.services.users import MergeReceipt, UserRecord
 
 router = APIRouter(tags=["Users"], route_class=StrictRoute, dependencies=[APPLICATION])
+fast_router = APIRouter(route_class=FastRoute)
+router.include_router(fast_router)
 
 
 class Merge(BaseModel, extra="forbid"):
     into: Id = Field(description="The account that the visitor has signed in to.")
 
 
-@router.get("/users/{id:text}", responses=documented(UnknownUser, Unavailable))
+@fast_router.get("/users/{id:text}", responses=documented(UnknownUser, Unavailable))
 async def get_user(
     id: Annotated[TextId, Path(examples=[USER])], runtime: RuntimeDep, request: Request
 ) -> UserRecord:
