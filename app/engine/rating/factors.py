@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.engine.jit import kernel
-from app.records import Floats, Ints, Mask
+from app.records import Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -28,11 +28,6 @@ class FactorTable:
         """A copy of these rows. A row of -1 is the last, for the caller to overwrite."""
         columns = self.biases, self.vectors, self.noise, self.variance
         return FactorTable(*(column.take(rows, axis=0) for column in columns))
-
-    def put(self, rows: Ints | Mask, other: "FactorTable") -> None:
-        """Overwrite these rows with all those of `other`."""
-        for name, column in vars(self).items():
-            column[rows] = getattr(other, name)
 
     def parameters(self, rows: Ints | slice = slice(None)) -> Floats:
         """The bias and then the vector of each of these rows, (rows, 1 + rank)."""

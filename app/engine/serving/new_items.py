@@ -1,40 +1,19 @@
 """Folding in the movies that got their first feedback after the model was trained."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from app.engine.data.current_feedback import CurrentFeedback
+from app.engine.data.growing_rows import GrowingRows
 from app.engine.data.row_table import look_up, padded, row_table
 from app.engine.model import Model
 from app.engine.rating.factors import FactorTable
 from app.engine.rating.fold_in import solve_each
 from app.engine.serving.descriptions import Descriptions
 from app.records import Floats, Ints, Kind, Mask
-
-
-@dataclass
-class _Buffer:
-    """Tables with rows to spare, so that adding movies does not copy those that are there."""
-
-    factors: FactorTable
-    embeddings: Floats
-    used: int  # rows before this are in some snapshot, and are never written to again
-
-    def for_rows(self, held: int, places: Ints, stale: Mask) -> "_Buffer":
-        """One that has the rows at `places`, and in which the `stale` ones can be written."""
-        only_grows = np.array_equal(places[:held], np.arange(held)) and not stale[:held].any()
-        if only_grows and held == self.used and len(places) <= len(self.embeddings):
-            self.used = len(places)
-            return self
-        # Room is worth its cost only where nothing but new movies has come.
-        rows = padded(places, len(places) * (2 if only_grows else 1) + 1)
-        return _Buffer(self.factors.take(rows), self.embeddings.take(rows, axis=0), len(places))
-
-    def in_use(self) -> tuple[FactorTable, Floats]:
-        columns = (column[: self.used] for column in vars(self.factors).values())
-        return FactorTable(*columns), self.embeddings[: self.used]
 
 
 @dataclass(frozen=True)
@@ -46,24 +25,25 @@ class NewItems:
 
     all_keys: Ints  # by row, the model's movies and then these
     all_rows: Ints  # the row of each key
-    factors: FactorTable  # all zero in a model with no ratings
-    embeddings: Floats
+    tables: GrowingRows  # the columns of `factors`, and then `embeddings`
     checksums: Ints  # of what each was made from
     waiting: Ints  # ascending keys of movies whose rows are missing or out of date
-    _buffer: _Buffer  # which `factors` and `embeddings` are the start of
 
     @classmethod
     def none(cls, model: Model) -> Self:
         rank = model.rating.factors.movies.vectors.shape[1] if model.rating else 0
-        keys, embeddings = (
-            model.matrix.movie_keys,
-            np.zeros_like(model.ranker.embedding.vectors[:1]),
-        )
-        buffer, checksums = (
-            _Buffer(FactorTable.zeros(1, rank), embeddings, 0),
-            np.empty(0, np.int64),
-        )
-        return cls(keys, model.movie_table, *buffer.in_use(), checksums, keys[:0], buffer)
+        keys, embeddings = model.matrix.movie_keys, model.ranker.embedding.vectors[:0]
+        tables = GrowingRows([*vars(FactorTable.zeros(0, rank)).values(), embeddings], 0)
+        return cls(keys, model.movie_table, tables, np.empty(0, np.int64), keys[:0])
+
+    @cached_property
+    def factors(self) -> FactorTable:
+        """All zero in a model with no ratings."""
+        return FactorTable(*self.tables.arrays[:-1])
+
+    @property
+    def embeddings(self) -> Floats:
+        return self.tables.arrays[-1]
 
     def updated(
         self, feedback: CurrentFeedback, descriptions: Descriptions, most: int | None = None
@@ -84,16 +64,27 @@ class NewItems:
             waiting, checksums[later], stale[later] = keys[later], held[later], False
             kept = stale | (places >= 0)
             keys, places, checksums, stale = keys[kept], places[kept], checksums[kept], stale[kept]
-        buffer = self._buffer.for_rows(len(self.checksums), places, stale)
-        factors, embeddings = buffer.in_use()
+        fresh = [array[:0] for array in self.tables.arrays]
         if stale.any():
-            fresh, embeddings[stale] = fold_in_movies(feedback, descriptions, keys[stale])
-            factors.put(stale, fresh)
+            factors, embeddings = fold_in_movies(feedback, descriptions, keys[stale])
+            fresh = [*vars(factors).values(), embeddings]
         all_keys, all_rows = self.all_keys, self.all_rows
         if not np.array_equal(keys, all_keys[model.matrix.movies :]):
             all_keys = np.append(model.matrix.movie_keys, keys)
             all_rows = row_table(all_keys)
-        return type(self)(all_keys, all_rows, factors, embeddings, checksums, waiting, buffer)
+        tables = self._arranged(places, stale, fresh)
+        return type(self)(all_keys, all_rows, tables, checksums, waiting)
+
+    def _arranged(self, places: Ints, stale: Mask, fresh: list[np.ndarray]) -> GrowingRows:
+        """The rows at `places`, with `fresh` ones where they are stale."""
+        tables, kept = self.tables, places[~stale]
+        if not stale[: len(kept)].any():
+            only_grows = len(kept) == len(tables)
+            return (only_grows and tables.extended(fresh)) or tables.compacted(kept, fresh)
+        arrays = [array.take(places, axis=0) for array in tables.arrays]
+        for array, rows in zip(arrays, fresh, strict=True):
+            array[stale] = rows
+        return GrowingRows(arrays, len(places))
 
 
 def fold_in_movies(
