@@ -152,7 +152,7 @@ class Server(Client):
         port = free_port()
         super().__init__(port, settings)
         given = environment_of(settings) | (environment or {})
-        self._log = Path(folder, f"output-{port}.log")
+        self.folder, self._log = Path(folder), Path(folder, f"output-{port}.log")
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
                 [MATINEE, *map(str, arguments)],

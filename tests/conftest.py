@@ -27,6 +27,11 @@ def pytest_configure():
         del os.environ[name]  # so that no test reaches a real store
 
 
+def pytest_collection_modifyitems(config, items):
+    for item in items if config.getoption("--long") else ():
+        item.add_marker(pytest.mark.timeout(1_800))  # a full drill takes minutes
+
+
 def pytest_generate_tests(metafunc):
     test = metafunc.definition
     on_both = (

@@ -4,6 +4,7 @@ import shlex
 import subprocess
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from app.api.application import create_app
@@ -11,7 +12,7 @@ from app.cli.main import matinee
 from app.engine.rating.trainers.settings import TrainSettings
 from app.files.options import ReadOptions
 from app.settings import Settings
-from harness.servers import Server
+from harness.servers import MATINEE, Server
 
 ROOT = Path(__file__).parents[1]
 DESCRIPTION = create_app(Settings()).openapi()
@@ -96,3 +97,22 @@ def example_requests(path, operation):
         return [request | {"content": content["example"]}]
     named = [example["value"] for example in content.get("examples", {}).values()]
     return [request | {"json": body} for body in named or content["schema"]["examples"]]
+
+
+def test_the_site_that_the_docs_build_keeps_its_rules(demo):
+    page, site = (ROOT / "docs" / "site.md").read_text(), {}
+    for code in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+        exec(code.replace('"http://127.0.0.1:8000"', f"{demo.url!r}, trust_env=False"), site)
+    rows = [*site["home"].values(), site["together"], site["more_like_this"], site["for_a_guest"]]
+    assert all("Children" in item["genres"] for row in rows for item in row["items"])
+    assert [len(row["items"]) for row in rows[:4]] == [1, 5, 5, 5]
+    assert all(row["items"] for row in rows)
+    shown = [item["movie"] for row in site["home"].values() for item in row["items"]]
+    assert (shown[0], len(set(shown))) == ("toy-story-9", len(shown))
+    assert (len(site["questions"]["items"]), len(site["fans"])) == (10, 20)
+
+    command = shlex.split(re.search(r"```sh\nmatinee (.*)", page)[1])
+    subprocess.run([MATINEE, *command], cwd=demo.folder, check=True)
+    mail = pd.read_csv(demo.folder / "mail.csv")
+    assert (mail["rank"].max(), set(mail["attributes.price"])) == (3, {3.99})
+    assert mail["because_titles"].notna().mean() > 0.5

@@ -10,8 +10,8 @@ from app.engine.data.attribute_prior import AttributePrior
 from app.engine.data.features import Features
 from app.engine.data.interactions import interactions_of
 from app.engine.data.matrix import FeedbackMatrix
-from app.engine.data.row_table import row_table
-from app.engine.ranking.appeal import fit_appeal
+from app.engine.data.row_table import padded, row_table
+from app.engine.ranking.appeal import fading, fit_appeal
 from app.engine.ranking.blend import Blend
 from app.engine.ranking.ranker import Ranker
 from app.engine.rating.drift import Drift
@@ -87,3 +87,10 @@ class Model:
         """The movies' keys, from the one with the most feedback to that with the least."""
         keys = self.matrix.movie_keys
         return keys[np.argsort(-self.counts_by_key[keys], kind="stable")]
+
+    @cached_property
+    def new_titles_by_promise(self) -> Ints:
+        """The keys of the movies with little feedback, by the odds that their attributes give."""
+        biases = self.appeal.expected.biases[:-1]
+        odds = np.exp(biases) * fading(padded(self.counts_by_key, len(biases)))
+        return np.argsort(-odds, kind="stable")[: np.count_nonzero(odds)].astype(np.int32)

@@ -38,6 +38,18 @@ def top_k_among(scores: Floats, k: int, keys: Ints, allowed: Mask) -> Ints:
     return _top_k_above(scores, k, never, keys, allowed)
 
 
+@kernel
+def first_allowed(keys: Ints, allowed: Mask, count: int) -> Ints:
+    """The first `count` of these keys for which `allowed` holds."""
+    found, size = np.empty(count + 1, np.int32), 0
+    for key in keys:
+        found[size] = key
+        size += allowed[key]
+        if size == count:
+            break
+    return found[:size]
+
+
 def with_ties(scores: Floats, top: Ints) -> Ints:
     """The positions of all scores that are as high as the last of `top`."""
     return (scores >= scores[top[-1]]).nonzero()[0] if len(top) else top

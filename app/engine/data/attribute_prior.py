@@ -1,14 +1,13 @@
 """What a movie's attributes foretell of what feedback would teach about it."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from app.engine.data.features import Features, SparseRows
 from app.engine.jit import kernel
-from app.engine.linalg import row_norms, sparse_ridge_regression
+from app.engine.linalg import sparse_ridge_regression
 from app.records import Floats, Ints
 
 _PENALTY = 8.0
@@ -23,10 +22,6 @@ class Expected:
 
     biases: Floats  # float32 (movies,)
     vectors: Floats  # float32 (movies, rank)
-
-    @cached_property
-    def lengths(self) -> Floats:
-        return row_norms(self.vectors)
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ from app.records import Floats, Ints, Movie
 FACT = 0.5
 _MOST_TERMS = 20_000  # in the vocabulary, which keeps the most common
 _MOST_OF_A_MOVIE = 64  # the weightiest are kept
+_DOUBT = 0.75  # added to squared lengths, so that two scant entries are never wholly alike
 _LEAST_RARITY = 0.1  # a term that nine movies in ten have tells none apart
 
 
@@ -149,8 +150,8 @@ def _weighed(terms: Ints, sizes: Ints, counts: Ints, rarities: Floats) -> tuple[
 @kernel
 def _likeness(
     places: Ints,
-    columns: Ints,
-    values: Floats,
+    trained_columns: Ints,
+    trained_values: Floats,
     more_columns: Ints,
     more_values: Floats,
     terms: int,
@@ -158,37 +159,38 @@ def _likeness(
     weights: Floats,
     others: Ints,
 ) -> Floats:
-    """For up to two rows of weights. A key of −1 is passed over."""
+    """For one or two rows of weights."""
     profile, last = np.zeros((terms + 1, 2), np.float32), len(weights) - 1
-    found = np.zeros((len(weights), len(others)), np.float32)
-    for at in range(len(own) + len(others)):
-        is_own = at < len(own)
-        if is_own and (own[at] < 0 or weights[0, at] + weights[last, at] == 0):
-            continue
-        row = places[own[at] if is_own else others[at - len(own)]]
-        if row < len(columns):
-            its_columns, its_values = columns[row], values[row]
-        else:
-            its_columns, its_values = (
-                more_columns[row - len(columns)],
-                more_values[row - len(columns)],
-            )
-        squares, first, second = np.float32(1e-9), np.float32(0), np.float32(0)
-        for i in range(len(its_values)):
-            squares += its_values[i] * its_values[i]
-        unit = np.float32(1) / np.sqrt(squares)
-        if is_own:
-            first, second = weights[0, at] * unit, weights[last, at] * unit
-        for i in range(len(its_values)):
-            column, value = its_columns[i], its_values[i]
-            if value == 0:
-                break
-            if is_own:
-                profile[column, 0] += first * value
-                profile[column, 1] += second * value
-            else:
-                first += profile[column, 0] * value
-                second += profile[column, 1] * value
-        if not is_own:
-            found[0, at - len(own)], found[last, at - len(own)] = first * unit, second * unit
+    found = np.empty((len(weights), len(others)), np.float32)
+    tables: Any = (
+        (trained_columns, trained_values, np.int64(0)),
+        (more_columns, more_values, len(trained_values)),
+    )
+    for columns, values, first_row in tables:
+        for at in range(len(own)):
+            row = places[own[at]] - first_row
+            if 0 <= row < len(values) and weights[0, at] + weights[last, at] > 0:
+                unit = _unit(values, row)
+                first, second = weights[0, at] * unit, weights[last, at] * unit
+                for i in range(values.shape[1]):
+                    profile[columns[row, i], 0] += first * values[row, i]
+                    profile[columns[row, i], 1] += second * values[row, i]
+    for columns, values, first_row in tables:
+        for at in range(len(others)):
+            row = places[others[at]] - first_row
+            if 0 <= row < len(values):
+                first = second = np.float32(0)
+                for i in range(values.shape[1]):
+                    first += profile[columns[row, i], 0] * values[row, i]
+                    second += profile[columns[row, i], 1] * values[row, i]
+                unit = _unit(values, row)
+                found[0, at], found[last, at] = first * unit, second * unit
     return found
+
+
+@kernel
+def _unit(values: Floats, row: int) -> Any:
+    squares = np.float32(_DOUBT)
+    for i in range(values.shape[1]):
+        squares += values[row, i] * values[row, i]
+    return np.float32(1) / np.sqrt(squares)

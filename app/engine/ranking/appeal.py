@@ -14,13 +14,15 @@ from app.engine.data.interactions import WHOLE_LIKE
 from app.engine.data.likes import LikeTimes
 from app.engine.data.matrix import FeedbackMatrix
 from app.engine.data.rating_range import RatingRange
+from app.engine.jit import kernel
 from app.engine.linalg import unit_vector, user_embedding
 from app.engine.ranking.embedding import Embedding
 from app.engine.ranking.history import History, Horizon
-from app.records import Floats
+from app.records import Floats, Ints
 
 # The weights of the two parts that made the choices of held-out movies most likely.
 TASTE_LENGTH, _POPULARITY = 12.0, 0.5
+ENOUGH = 12  # ratings and events, from which a movie's attributes no longer stand in for them
 
 
 def fit_appeal(
@@ -32,6 +34,15 @@ def fit_appeal(
     targets = np.column_stack([_POPULARITY * np.log1p(likes, dtype=np.float32), directions])
     keys, counts = interactions.movie_keys, interactions.movie_counts()
     return AttributePrior.fit(features, keys, targets, counts)
+
+
+@kernel
+def fading(counts: Ints) -> Floats:
+    """How much attributes count for beside so much feedback: 1, and falling smoothly to 0."""
+    left = np.empty(len(counts), np.float32)
+    for at in range(len(counts)):
+        left[at] = (1 - min(max(counts[at], 0), ENOUGH) / ENOUGH) ** 2
+    return left
 
 
 def taste_of(histories: Sequence[History], embedding: Embedding) -> Floats:

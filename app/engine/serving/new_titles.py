@@ -5,22 +5,20 @@ from functools import cached_property
 import numpy as np
 
 from app.engine.data.interactions import WHOLE_LIKE
-from app.engine.data.row_table import padded
+from app.engine.data.row_table import look_up, padded
 from app.engine.jit import kernel
-from app.engine.ranking.appeal import TASTE_LENGTH
+from app.engine.ranking.appeal import ENOUGH, fading
 from app.engine.serving.candidates import CANDIDATES
 from app.engine.serving.profiles import Profiles
 from app.engine.serving.query import ListQuery, Reason, Scored
-from app.engine.top_k import top_k, with_ties
+from app.engine.top_k import first_allowed, top_k, with_ties
 from app.records import Floats, Ints, Mask
 
-_ENOUGH = 12  # ratings and events, from which a movie's attributes no longer stand in for them
-_MOST_DRAWN = 1_000  # to explore
+_MOST_SCORED = 1_500  # of the most promising at training, and as many of the latest added since
+_MOST_DRAWN = 300  # to explore
 
 
 class NewTitles:
-    """Its arrays are by movie key, and each waits for the first list that needs it."""
-
     def __init__(self, profiles: Profiles) -> None:
         self._profiles, self._descriptions = profiles, profiles.descriptions
 
@@ -32,17 +30,19 @@ class NewTitles:
         known = blended.keys[:CANDIDATES]
         odds = query.boosted(known, np.exp(self._descriptions.log_odds(taste, known)))
         unit = blended.scores[:CANDIDATES].sum() / odds.sum() if len(known) else np.float32(1e-3)
-        best = top_k(blended.scores, query.depth)
-        bar = blended.scores[best[-1]] if len(best) == query.depth else 0
-        most_boost = 1 if query.boost is None else max(query.boost_by, 1)
-        keys = _keys_where(allowed & (self._most_odds > bar / unit / most_boost))
-        odds = np.exp(self._descriptions.log_odds(taste, keys)) * self._standing.take(keys)
+        keys = self._promising(
+            allowed, len(query.candidates) if query.candidates is not None else 0
+        )
+        if query.boost is not None:
+            keys = np.union1d(keys, self._promising(allowed & query.boost))
+        odds = np.exp(self._descriptions.log_odds(taste, keys)) * self._standing(keys)
         scored = Scored.of(keys, query.boosted(keys, odds * unit), Reason.CONTENT)
-        return scored.take(with_ties(scored.scores, top_k(scored.scores, query.depth)))
+        best = with_ties(scored.scores, top_k(scored.scores, query.depth))
+        return scored.take(best[scored.scores.take(best) > 0])
 
     def nearest(self, taste: Floats, allowed: Mask, count: int) -> Ints:
         """The keys of those that would appeal the most to this taste."""
-        keys = _keys_where(allowed & (self.newness > 0))
+        keys = self._promising(allowed)
         return keys.take(top_k(self._descriptions.log_odds(taste, keys), count))
 
     def drawn(self, taste: Floats, allowed: Mask, seed: int) -> Ints:
@@ -52,55 +52,38 @@ class NewTitles:
         promise = np.exp(self._descriptions.log_odds(taste, keys) / 2)
         return keys.take(top_k(priorities.take(keys) * promise, len(keys)))
 
+    def newness(self, keys: Ints) -> Floats:
+        """1 for a movie of whose feedback the model knows nothing, and falling smoothly to 0."""
+        trained = look_up(self._profiles.model.counts_by_key, keys)
+        return fading(np.minimum(trained, self.counts.take(keys)))
+
     @cached_property
     def counts(self) -> Ints:
-        return self._by_key(self._profiles.feedback.movie_counts())
+        """The feedback of each movie of the catalogue, by key."""
+        return padded(self._profiles.feedback.movie_counts(), len(self._profiles.catalogue.visible))
 
     @cached_property
     def has_feedback(self) -> Mask:
         return self.counts > 0
 
-    @cached_property
-    def newness(self) -> Floats:
-        """1 for a movie of whose feedback the model knows nothing, and falling smoothly to 0."""
-        return _fading(np.minimum(self._trained_counts, self.counts))
+    def _promising(self, allowed: Mask, at_least: int = 0) -> Ints:
+        """The keys that are worth scoring for each user."""
+        model, count = self._profiles.model, max(_MOST_SCORED, at_least)
+        added = np.arange(len(model.features.signatures), len(allowed), dtype=np.int32)[::-1].copy()
+        orders = model.new_titles_by_promise, added
+        return np.concatenate([first_allowed(keys, allowed, count) for keys in orders])
 
-    @cached_property
-    def _trained_counts(self) -> Ints:
-        return self._by_key(self._profiles.model.counts_by_key)
-
-    @cached_property
-    def _standing(self) -> Floats:
+    def _standing(self, keys: Ints) -> Floats:
         """What the attributes' odds are multiplied by.
 
         Until a retrain, the blend knows little of a new movie, however well it is received. So
         meanwhile its likes raise its standing, and only poor feedback lowers it.
         """
-        quarters = self._by_key(self._profiles.feedback.likes)
-        fresh_likes = np.maximum(quarters // WHOLE_LIKE - self._trained_counts, 0)
-        left = np.minimum(self.newness, _fading(np.maximum(self.counts - quarters, 0)))
-        standing: Floats = left * np.sqrt(np.sqrt(1 + fresh_likes, dtype=np.float32))
+        quarters = look_up(self._profiles.feedback.likes, keys)
+        fresh = quarters // WHOLE_LIKE - look_up(self._profiles.model.counts_by_key, keys)
+        left = np.minimum(self.newness(keys), fading(self.counts.take(keys) - quarters))
+        standing: Floats = left * np.sqrt(np.sqrt(1 + np.maximum(fresh, 0), dtype=np.float32))
         return standing
-
-    @cached_property
-    def _most_odds(self) -> Floats:
-        """What no taste could better, by Cauchy–Schwarz and with room for rounding."""
-        tables = self._profiles.model.appeal.expected, self._descriptions.appeal
-        bounds = np.concatenate([one.biases + TASTE_LENGTH * one.lengths for one in tables])
-        own = bounds.take(self._descriptions.places[:-1])
-        most: Floats = np.exp(own + np.float32(0.01)) * self._standing
-        return most
-
-    def _by_key(self, counts: Ints) -> Ints:
-        return padded(counts, len(self._profiles.catalogue.visible))
-
-
-def _keys_where(mask: Mask) -> Ints:
-    return mask.nonzero()[0].astype(np.int32)
-
-
-def _fading(counts: Ints) -> Floats:
-    return np.square(np.maximum(1 - counts.astype(np.float32) / _ENOUGH, 0))
 
 
 @kernel
@@ -114,6 +97,6 @@ def _priorities(counts: Ints, allowed: Mask, seed: int) -> Floats:
         bits = np.uint32((bits ^ bits >> np.uint32(15)) * np.uint32(0xC2B2AE35))
         share = np.float32(np.int32(bits >> np.uint32(8)) + np.int32(1)) / np.float32(2**24)
         count = np.float32(counts[key]) + np.float32(0.1)
-        is_new = allowed[key] & (counts[key] < _ENOUGH)
-        priorities[key] = np.float32(1) / (count * count * share) if is_new else -np.inf
+        priority = np.float32(1) / (count * count * share)
+        priorities[key] = priority if allowed[key] & (counts[key] < ENOUGH) else np.float32(-np.inf)
     return priorities

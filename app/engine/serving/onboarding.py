@@ -26,15 +26,23 @@ def questions(vectors: Floats, likes: Floats, answered: Floats, count: int) -> t
     both = np.concatenate([vectors, answered])
     both /= row_norms(both)[:, None] + np.float32(1e-6)
     weights = (likes + 1) / (likes.sum() + len(likes))
-    picks, gains = _choose(both @ both.T, weights.astype(np.float32), min(count, len(likes)))
+    picks, gains = _choose(both, weights.astype(np.float32), min(count, len(likes)))
     steps = np.float32(0.9999) ** np.arange(len(gains), dtype=np.float32)  # so that none tie
     return picks, np.minimum.accumulate(gains + np.float32(1e-6)) * steps
 
 
 @kernel
-def _choose(covariance: Floats, weights: Floats, count: int) -> tuple[Ints, Floats]:
+def _choose(vectors: Floats, weights: Floats, count: int) -> tuple[Ints, Floats]:
+    covariance = np.empty((len(vectors), len(vectors)), np.float32)
+    for row in range(len(vectors)):  # not by BLAS, whose threads would hold up other requests
+        for column in range(row + 1):
+            product = np.float32(0)
+            for k in range(vectors.shape[1]):
+                product += vectors[row, k] * vectors[column, k]
+            covariance[row, column] = covariance[column, row] = product
     size, is_open = len(weights), np.ones(len(weights), np.bool_)
     picks, gains = np.zeros(count, np.int32), np.full(count, -1, np.float32)
+    familiarity = weights ** np.float32(_FAMILIARITY)
     for answered in range(size, len(covariance)):
         _condition(covariance, answered)
     for turn in range(count):
@@ -42,7 +50,7 @@ def _choose(covariance: Floats, weights: Floats, count: int) -> tuple[Ints, Floa
             explained = np.float32(0)
             for other in range(size):
                 explained += weights[other] * covariance[movie, other] * covariance[movie, other]
-            gain = explained / (covariance[movie, movie] + _NOISE) * weights[movie] ** _FAMILIARITY
+            gain = explained / (covariance[movie, movie] + _NOISE) * familiarity[movie]
             if is_open[movie] and gain > gains[turn]:
                 picks[turn], gains[turn] = movie, gain
         is_open[picks[turn]] = False

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
+from app.engine.jit import for_kernels, kernel
 from app.engine.ranking.history import History
 from app.engine.rating.drift import Moment
 from app.engine.rating.fold_in import FactorRow
@@ -52,8 +53,7 @@ class ListQuery(NamedTuple):
         """The scores of these movies after the boost, which raises a negative one too."""
         if self.boost is None:
             return scores
-        factors = np.where(self.boost.take(keys), np.float32(self.boost_by), np.float32(1))
-        return np.where(scores > 0, scores * factors, scores / factors)
+        return _boosted(keys, scores, for_kernels(self.boost, np.bool_), float(self.boost_by))
 
 
 class Viewer(NamedTuple):
@@ -112,3 +112,12 @@ class Item(NamedTuple):
 class Listing(NamedTuple):
     source: str
     items: list[Item]
+
+
+@kernel
+def _boosted(keys: Ints, scores: Floats, is_boosted: Mask, factor: float) -> Floats:
+    boosted = np.empty_like(scores)
+    factors = np.array([1, 1, 1 / factor, factor], np.float32)  # looked up, to spare two branches
+    for at in range(len(keys)):
+        boosted[at] = scores[at] * factors[2 * is_boosted[keys[at]] + (scores[at] > 0)]
+    return boosted

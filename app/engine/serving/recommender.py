@@ -4,6 +4,7 @@ Each is made in the same steps: what is allowed (`rules.py`), scores, and the pa
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -118,8 +119,7 @@ class Recommender:
         self, query: ListQuery, since: int | None = None, viewers: Sequence[Viewer] = ()
     ) -> Listing:
         """By the number of likes, ever or from `since` in epoch seconds."""
-        quarters = self.feedback.likes_since(since) if since else self.feedback.likes
-        likes = quarters.take(self.profiles.new_items.all_keys).astype(np.float32) / WHOLE_LIKE
+        likes = self._by_row(self.feedback.likes_since(since)) if since else self._all_likes
         page = self.page(viewers, query)
         return Listing(POPULAR, page.items(self._highest(likes, page)))
 
@@ -162,11 +162,20 @@ class Recommender:
             raise UnknownMovie("this movie is not in the catalogue")
         every = np.arange(len(self.catalogue.visible), dtype=np.int32)
         likeness = Likeness(self.profiles, self.new_titles, movie_key).scores(every)
+        likeness *= 1 + 3 * self.catalogue.genre_vectors.cosines(movie_key, every)
         likeness[movie_key], spread = 1, self.model.ranker.horizons.spread
         return audience(self.feedback, movie_key, likeness, spread, repeat, count)
 
     def page(self, viewers: Sequence[Viewer], query: ListQuery) -> Page:
         return Page(self.predictor, self.new_titles, viewers, query)
+
+    @cached_property
+    def _all_likes(self) -> Floats:
+        return self._by_row(self.feedback.likes)
+
+    def _by_row(self, quarters: Ints) -> Floats:
+        """Likes that were counted in quarters by key."""
+        return quarters.take(self.profiles.new_items.all_keys).astype(np.float32) / WHOLE_LIKE
 
     def _liked_now(self, page: Page) -> Scored:
         return self._highest(self.scorer.movies.counts.liked_now, page)

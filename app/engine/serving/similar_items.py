@@ -11,6 +11,7 @@ from app.engine.ranking.signals.low_rank import vectors_at
 from app.engine.serving.new_items import fold_in_movies
 from app.engine.serving.new_titles import NewTitles
 from app.engine.serving.profiles import Profiles
+from app.engine.top_k import first_allowed
 from app.records import Floats, Ints, Mask
 
 _EVIDENCE, _AUDIENCE, _GENRES, _YEAR, _ATTRIBUTES = 0.5, 0.22, 0.12, 0.03, 0.13  # they sum to 1
@@ -18,7 +19,7 @@ _YEARS_APART = 15.0  # at which two movies count as half as alike in age
 _UNRELATED = 0.2  # what a link counts for between movies that share no genre
 LEAST_SCORE = 1e-3  # less is rounding error
 _PRIOR_COUNT = 5  # with little feedback, a likeness may be chance
-_BEST_KNOWN, _NEW_TITLES = 1_000, 1_000  # of each, so many are compared though they have no link
+_BEST_KNOWN, _NEW_TITLES = 300, 100  # of each, so many are compared though they have no link
 _ONE = np.ones((1, 1), np.float32)
 
 
@@ -32,14 +33,14 @@ class Likeness:
         found = [(one.SIMILARITY, *one.neighbours.row(row)) for one in signals]
         self._linked = new.all_keys.take(np.concatenate([rows for _, rows, _ in found]))
         self._links = np.concatenate([np.float32(worth) * weights for worth, _, weights in found])
-        self._newness = new_titles.newness.item(key)
+        self._newness = new_titles.newness(np.array([key], np.int32)).item()
         self._direction = self._direction_of(row)
 
     def worth_comparing(self, allowed: Mask, with_new_titles: bool) -> Ints:
         """Ascending keys: of the linked movies, the best known that are allowed, and the new."""
         profiles, counts = self._profiles, self._new_titles.counts
         chosen = np.zeros(len(allowed), bool) if counts[self._key] else allowed.copy()
-        _choose_first(profiles.model.keys_by_count, allowed, _BEST_KNOWN, chosen)
+        chosen[first_allowed(profiles.model.keys_by_count, allowed, _BEST_KNOWN)] = True
         chosen[profiles.new_items.all_keys[profiles.model.matrix.movies :]] = True
         chosen[self._linked] = True
         if with_new_titles and counts[self._key]:
@@ -62,7 +63,7 @@ class Likeness:
             ),
             catalogue.genre_vectors.cosines(self._key, keys),
             profiles.descriptions.features.likeness(own, _ONE, keys)[0],
-            np.maximum(self._new_titles.newness.take(keys), self._newness),
+            np.maximum(self._new_titles.newness(keys), self._newness),
             self._new_titles.counts.take(keys),
             catalogue.years,
             self._key,
@@ -84,15 +85,6 @@ class Likeness:
         expected = unit_vector(profiles.descriptions.appeal_of(key)[1:].astype(np.float32))
         evidence = self._new_titles.counts.item(key) / _PRIOR_COUNT
         return unit_vector(evidence * unit_vector(vector) + self._newness * expected)
-
-
-@kernel
-def _choose_first(keys: Ints, allowed: Mask, count: int, chosen: Mask) -> None:
-    for key in keys:
-        chosen[key] |= allowed[key]
-        count -= allowed[key]
-        if not count:
-            break
 
 
 @kernel
@@ -123,7 +115,7 @@ def _scores(
     linked: Ints,
     weights: Floats,
 ) -> Floats:
-    """Where either movie is too new to have links, the attributes stand in for them."""
+    """Where either movie is too new to have links, attributes make up what feedback lacks."""
     links, strongest = np.zeros(len(keys), np.float32), 0.2
     for key, weight in zip(linked, weights):  # noqa: B905
         # People also choose together what has nothing in common but its date or its fame.
@@ -137,8 +129,10 @@ def _scores(
         apart = (years[key] - years[own]) / _YEARS_APART
         nearness = (years[key] * years[own] > 0) / (1 + apart * apart)
         confidence = 1 - _PRIOR_COUNT / (counts[at] + 1 + _PRIOR_COUNT)
-        broad = _AUDIENCE * audience[at] + _GENRES * genres[at] + _YEAR * nearness
-        evidence = max(links[at] / strongest, newness[at] * attributes[at])
-        total = confidence * broad + _ATTRIBUTES * attributes[at] + _EVIDENCE * evidence
+        seen = _EVIDENCE * links[at] / strongest + _AUDIENCE * confidence * audience[at]
+        foreseen = newness[at] * min(2 * attributes[at] ** 2, 1)  # a faint likeness says nothing
+        kind = confidence * (_GENRES * genres[at] + _YEAR * nearness)
+        total = seen + foreseen * (_EVIDENCE + _AUDIENCE - seen)
+        total += kind + _ATTRIBUTES * attributes[at]
         scores[at] = total if total > LEAST_SCORE else 0
     return scores

@@ -27,7 +27,9 @@ def warm_up() -> None:
     recommender = Recommender.of(model, CurrentFeedback(matrix).with_changes(ratings), catalogue)
     recommender.predictor.predict(3, 3, at=0)
     recommender.predictor.predict_many(keys, keys, at=0)
-    recommender.recommend(3, ListQuery(explain=True, fallback=True, explore=0.5))
+    recommender.recommend(
+        3, ListQuery(boost=catalogue.visible, explain=True, fallback=True, explore=0.5)
+    )
     recommender.recommend(0, ListQuery(sort="rating"))
     recommender.similar(0, ListQuery())
     recommender.onboarding(ListQuery())
