@@ -37,6 +37,7 @@ def shortcut(route: RouteContext) -> ASGIApp:
     endpoint: Any = route.endpoint
     parameters = inspect.signature(endpoint).parameters
     parsers = [(name, _parser(parameter)) for name, parameter in parameters.items()]
+    parsers.sort(key=lambda pair: pair[0] == "body")  # a bad query is refused before it is read
     status = route.status_code or 200
 
     async def serve(scope: Scope, receive: Receive, send: Send) -> None:

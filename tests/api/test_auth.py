@@ -18,7 +18,8 @@ from harness.servers import Api
 
 APPLICATION_CALLS = {
     *("GET /predict", "POST /predict", "GET /recommend", "POST /recommend"),
-    *("GET /similar", "GET /popular", "GET /movies", "GET /movies/{id}", "GET /attributes"),
+    *(f"{how} /{what}" for how in ("GET", "POST") for what in ("similar", "popular", "onboarding")),
+    *("GET /movies", "GET /movies/{id}", "GET /attributes"),
     *("POST /ratings", "DELETE /ratings", "POST /events", "DELETE /events"),
     *("GET /users/{id}", "POST /users/{id}/merge", "DELETE /users/{id}"),
 }

@@ -34,7 +34,7 @@ NEXT_WEEK = int(time.time()) + 7 * 86_400
         ("GET /popular?n=1&n=2", None, 422, "n: give it only once"),
         ("GET /popular?genre=%ff", None, 422, "query: not valid UTF-8"),
         ("GET /popular?" + "genre=a&" * 2_001, None, 422, "more than 2,000"),
-        ("POST /recommend", "{}", 422, "`user` or a visitor's `ratings`"),
+        ("POST /recommend", "{}", 422, "`user`, `users`, or a visitor's `ratings`"),
         ("POST /recommend", '{"ratings": [{"movie": 1, "rating": 11}]}', 422, "ratings.0.rating"),
         ("POST /retrain", '{"factors": 100000}', 422, "factors:"),
         ("POST /retrain", '{"trainer": "bayes", "learning_rate": 1}', 422, "learning_rate"),

@@ -54,7 +54,7 @@ class NewTitles:
 
     def newness(self, keys: Ints) -> Floats:
         """1 for a movie of whose feedback the model knows nothing, and falling smoothly to 0."""
-        trained = look_up(self._profiles.model.counts_by_key, keys)
+        trained = self._profiles.model.counts_by_key.take(keys, mode="clip")
         return fading(np.minimum(trained, self.counts.take(keys)))
 
     @cached_property

@@ -18,7 +18,7 @@ def allowed_movies(catalogue: Catalogue, query: ListQuery, had: Sequence[Feedbac
     if query.candidates is not None:
         allowed &= _mask(query.candidates, allowed)
     if len(query.exclude):
-        allowed &= ~_mask(query.exclude, allowed)
+        allowed[_known(query.exclude, allowed)] = False
     for interactions in had:
         _leave_out(allowed, interactions.movie_keys, interactions.kinds, query.repeat)
     return allowed
@@ -38,6 +38,12 @@ def _leave_out(allowed: Mask, keys: Ints, kinds: Ints, repeat: bool) -> None:
 
 
 def _mask(keys: Sequence[int] | Ints, like: Mask) -> Mask:
-    mask = np.zeros(len(like) + 1, bool)
-    mask[np.minimum(np.asarray(keys, np.int64), len(like))] = True
-    return mask[:-1]
+    mask = np.zeros_like(like)
+    mask[_known(keys, like)] = True
+    return mask
+
+
+def _known(keys: Sequence[int] | Ints, like: Mask) -> Ints:
+    given = np.asarray(keys, np.int64)
+    known: Ints = given[given.view(np.uint64) < len(like)]  # which a negative key is not
+    return known

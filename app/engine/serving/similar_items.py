@@ -1,8 +1,10 @@
 """How alike two movies are: in who chose both, and in audience, genres, year and attributes."""
 
+from typing import Any
+
 import numpy as np
 
-from app.engine.data.row_table import look_up, look_up_one
+from app.engine.data.row_table import look_up_one
 from app.engine.jit import kernel
 from app.engine.linalg import unit_vector
 from app.engine.ranking.appeal import TASTE_LENGTH
@@ -58,7 +60,8 @@ class Likeness:
             _cosines(
                 profiles.model.ranker.embedding.vectors,
                 new.embeddings,
-                look_up(new.all_rows, keys),
+                new.all_rows,
+                keys,
                 self._direction,
             ),
             catalogue.genre_vectors.cosines(self._key, keys),
@@ -75,11 +78,12 @@ class Likeness:
         """In the embedding. With little feedback, it is partly what the attributes foretell."""
         profiles, key = self._profiles, self._key
         trained, new = profiles.model.ranker.embedding.vectors, profiles.new_items
-        vector = vectors_at(trained, np.array([row]), new.embeddings)[0]
-        if key in new.waiting:
+        if 0 <= row < len(trained):  # with no link, a trained vector is only noise
+            vector = trained[row] * (self._links.max(initial=0) > LEAST_SCORE)
+        elif key in new.waiting:
             [vector] = fold_in_movies(profiles.feedback, profiles.descriptions, np.array([key]))[1]
-        elif 0 <= row < len(trained) and not self._links.max(initial=0) > LEAST_SCORE:
-            vector[:] = 0  # with no link, a trained vector is only noise
+        else:
+            vector = vectors_at(trained, np.array([row]), new.embeddings)[0]
         if not (self._newness and profiles.catalogue.signatures[key]):
             return unit_vector(vector)
         expected = unit_vector(profiles.descriptions.appeal_of(key)[1:].astype(np.float32))
@@ -88,17 +92,19 @@ class Likeness:
 
 
 @kernel
-def _cosines(table: Floats, more: Floats, rows: Ints, direction: Floats) -> Floats:
+def _cosines(table: Floats, more: Floats, row_table: Ints, keys: Ints, direction: Floats) -> Floats:
     """Rows run on into `more`. A vector that is all but zero has no direction to compare."""
-    cosines = np.zeros(len(rows), np.float32)
-    for at, row in enumerate(rows):
-        if row >= 0:
-            vector = table[row] if row < len(table) else more[row - len(table)]
-            product = squares = np.float32(0)
-            for k in range(len(direction)):
-                product += vector[k] * direction[k]
-                squares += vector[k] * vector[k]
-            cosines[at] = product / np.sqrt(squares) if squares > 1e-6 else 0
+    cosines = np.zeros(len(keys), np.float32)
+    tables: Any = (table, np.int64(0)), (more, len(table))
+    for vectors, first_row in tables:
+        for at in range(len(keys)):
+            row = row_table[min(keys[at], len(row_table) - 1)] - first_row
+            if 0 <= row < len(vectors):
+                product = squares = np.float32(0)
+                for k in range(len(direction)):
+                    product += vectors[row, k] * direction[k]
+                    squares += vectors[row, k] * vectors[row, k]
+                cosines[at] = product / np.sqrt(squares) if squares > 1e-6 else 0
     return cosines
 
 
