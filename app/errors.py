@@ -11,6 +11,7 @@ class InvalidRequest(MatineeError):
 
 class InvalidFile(MatineeError):
     code = "invalid_file"
+    reading: object = None  # as much of the file as was understood
 
 
 class TooLarge(MatineeError):

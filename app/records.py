@@ -141,6 +141,8 @@ def winners(pairs: Ints, times: Ints, now: int) -> Ints:
     undated = times[order] == NO_TIMESTAMP
     # Each new pair and each undated rating opens an era; only a pair's last era matters.
     era = np.cumsum(np.roll(is_last, 1) | undated)
-    by_age = np.lexsort((np.where(undated, now, times[order]), era))
+    by_age, contested = np.arange(len(order)), np.flatnonzero(~(is_last & np.roll(is_last, 1)))
+    ages = np.where(undated, now, times[order])
+    by_age[contested] = contested[np.lexsort((ages[contested], era[contested]))]
     standing: Ints = order[by_age[is_last]]
     return standing

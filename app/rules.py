@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import islice
-from typing import Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, get_args
 
 import orjson
 
@@ -143,6 +143,22 @@ class Scale:
 
     def __contains__(self, rating: float) -> bool:
         return self.low <= rating <= self.high
+
+    @classmethod
+    def parse(cls, text: str) -> "Scale | None":
+        """From text such as 0-10, or None."""
+        end = r"(-?[0-9]{1,6}(?:\.[0-9]{1,6})?)"
+        found = re.fullmatch(rf" *{end} *(?:-|–|to|\.\.) *{end} *", text)
+        low, high = map(float, found.groups() if found else (0, 0))
+        return cls(low, high) if low < high else None
+
+    def converted(self, ratings: Any, to: "Scale") -> Any:
+        """An array of ratings on another scale: 7 out of 10 is 3.5 out of 5."""
+        if self == to:
+            return ratings
+        own_start, start = (0, 0) if min(self.low, to.low) >= 0 else (self.low, to.low)
+        step = (to.high - start) / (self.high - own_start or 1)
+        return ((ratings - own_start) * step + start).clip(to.low, to.high)
 
     def refusal(self, rating: float) -> str:
         setting = "MATINEE_MIN_RATING" if rating < self.low else "MATINEE_MAX_RATING"

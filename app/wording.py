@@ -1,4 +1,10 @@
-"""Counts with their nouns, for every message and page."""
+"""Counts with their nouns, and the names of options, for every message and page."""
+
+import re
+from collections.abc import Callable
+
+# A message names an option as the command line has it: `--date-order day-first`.
+_OPTION = re.compile(r"`--([a-z-]+)[ =]?([^`]*)`")
 
 _UNITS = {"day": 86_400, "hour": 3_600, "minute": 60}
 
@@ -25,3 +31,12 @@ def feedback_count(ratings: int, events: int) -> str:
     if ratings and events:
         return f"{count(ratings, 'rating')} and {count(events, 'event')}"
     return count(events, "event") if events else count(ratings, "rating")
+
+
+def respelled(message: str, spell: Callable[[str, str], str]) -> str:
+    """The message for another place, with `spell(field, value)` for each option that it names."""
+    return _OPTION.sub(lambda found: spell(found[1].replace("-", "_"), found[2]), message)
+
+
+def options_in(message: str) -> list[str]:
+    return [flag.replace("-", "_") for flag, _ in _OPTION.findall(message)]

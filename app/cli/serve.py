@@ -37,7 +37,7 @@ def serve(
     """Run the API, the dashboard and a worker that trains.
 
     The flags from --columns on say how to read the --ratings and --events files. When there are
-    both, --columns and --part are for the ratings alone.
+    both, --columns, --part and --wide are for the ratings alone.
     """
     from app.services.memory import release_free_memory
     from app.services.seeding import seed
@@ -52,7 +52,9 @@ def serve(
         click.echo(CREDIT)
         seed(settings, _load_demo)
     _check_store(settings)
-    for_events = options.model_copy(update={"columns": "", "part": ""}) if ratings else options
+    for_events = (
+        options.model_copy(update={"columns": "", "part": "", "wide": "no"}) if ratings else options
+    )
     feedback = {"ratings": (ratings, options), "events": (events, for_events)}
     _seed(settings, {"movies": (movies, EventOptions()), **feedback})
     release_free_memory()

@@ -18,6 +18,7 @@ _STATIC = Path(__file__).with_name("static")
 _MEDIA_TYPES = {
     "style.css": "text/css",
     "script.js": "text/javascript",
+    "import.js": "text/javascript",
     "icon.svg": "image/svg+xml",
 }
 

@@ -1,83 +1,124 @@
-"""Delimited text: finding its separator, and reading it a block at a time."""
+"""Delimited text, cut into cells by Arrow a block at a time.
+
+Arrow would let one stray quote swallow the rows after it without a word. So a block that breaks
+the rules of CSV is first rewritten to keep them.
+"""
 
 import re
-from collections import Counter
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Collection, Iterable, Iterator
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
 
-from app.errors import InvalidFile
-from app.files.cells import Unclosed, regular_columns, rows_of
-from app.files.columns import Wanted
-from app.files.layout import Layout, Row, find_header, find_layout, head_of, is_number
-from app.files.reading import Reading, quoted
-from app.files.table import Broken, Chunk, Chunks, chunk_of_rows, record_columns
-from app.files.text import UNDECODED, open_lines, split_lines, undecoded_cause
+from app.files.cells import PADDING, as_text, from_texts, matches, to_mask
+from app.files.table import Chunk
+from app.files.text import lines_of
+from app.records import Ints
 
-# Where two fit equally well the first wins: the later ones also turn up inside values.
-SEPARATORS = ("::", "\t", ";", ",", "|", " ")
-_HEAD_LINES = 1_000
+UNQUOTED = "\x1f"  # stands in for "::", since Arrow splits at one character
 
-
-def read_delimited(path: Path, encoding: str, wanted: Wanted, reading: Reading) -> Chunks:
-    heads = {separator: _head(path, encoding, separator) for separator in SEPARATORS}
-    separator = max(SEPARATORS, key=lambda separator: _fit(heads[separator], wanted))
-    if not heads[separator]:
-        raise InvalidFile(f"The file has no table in its first {_HEAD_LINES:,} lines.")
-    if (start := "".join(heads[separator][0].cells)).count("\0") > max(1, len(start) / 4):
-        raise InvalidFile(
-            f"The file starts with {quoted(start[:20])}, which is not {encoding} text. "
-            "If it is text in another encoding, such as utf-16-le, give --encoding."
-        )
-    layout = find_layout(heads[separator], wanted, reading)
-    reading.separator, reading.header = separator, layout.header
-    record_columns(reading, wanted, layout.names, layout.positions)
-    return lambda: _chunks(path, encoding, separator, layout)
+Blocks = Iterable[tuple[str, float]]
+Layout = tuple[str, int, int, bool]  # separator, width, first line, and whether it is a sheet
 
 
-def _head(path: Path, encoding: str, separator: str) -> list[Row]:
-    with open_lines(path, encoding) as lines:
-        return head_of(rows_of(lines, separator, _HEAD_LINES))
+def chunks_of(blocks: Blocks, layout: Layout, used: Collection[int]) -> Iterator[Chunk]:
+    """Rows may end early, but may not have extra cells."""
+    separator, width, start, is_sheet = layout
+    line, wanted = 1, {0, 1, width, *used}  # the column after the last shows extra cells
+    for text, progress in blocks:
+        text, delimiter, mended = by_the_rules(text, separator)
+        cells, too_wide = _parse(text, delimiter, width + 1, wanted)
+        if too_wide:  # perhaps only by empty cells
+            cells, too_wide = _parse(text := _mended(text, delimiter), delimiter, width + 1, wanted)
+        has_quotes = '"' in text and delimiter != UNQUOTED
+        rows = len(cells[0]) + len(too_wide)
+        starts = line + (_first_lines(text) if has_quotes and not is_sheet else np.arange(rows + 1))
+        lines = np.delete(starts[:rows], too_wide)
+        is_lone = to_mask(cells[1].is_null()) & (width > 1)
+        cells = {at: as_text(column) for at, column in cells.items()}
+        if has_quotes or any(space in text for space in " \t\xa0" if space != delimiter):
+            cells = {at: pc.utf8_trim(column, PADDING) for at, column in cells.items()}
+        filled = {at: np.from_dlpack(pc.binary_length(c)) > 0 for at, c in cells.items()}
+        kept = np.any([filled[at] for at in used], axis=0) & (lines >= start)
+        chunk = Chunk(cells, lines, kept, progress, mended)
+        extra = f"has more than the table's {width} cells; a value with the separator needs quotes"
+        lone = f"has 1 cell where the table has {width}"
+        wide = np.append(starts[too_wide], lines[filled[width]])
+        for cause, broken in (extra, wide), (lone, lines[is_lone & filled[0]]):
+            if broken := broken[broken >= start].tolist():
+                texts = lines_of(text.replace(UNQUOTED, "::"))
+                chunk.reject_lines({n: texts[n - line] for n in broken}, cause)
+        yield chunk
+        line = int(starts[-1])
 
 
-def _fit(rows: list[Row], wanted: Wanted) -> tuple[bool, bool, int, int, int]:
-    """How well a separator suits the first rows; more is better."""
-    least = max(2, len(wanted.kind.required))
-    wide = [row for row in rows if len(row.cells) >= least]
-    widths = Counter(len(row.cells) for row in wide)
-    header = find_header(wide, wanted)
-    heads_rows = header is not None and (widths[len(header.cells)] > 1 or header is rows[-1])
-    numbers = sum(is_number(row.cells[2 if least > 2 else 0]) for row in wide)  # ratings, or ids
-    alike, cut = max(widths.values(), default=0), sum(len(row.cells) > 1 for row in rows)
-    return heads_rows, header is not None, numbers, alike, cut
+def by_the_rules(text: str, separator: str) -> tuple[str, str, bool]:
+    """The text as proper CSV, its one-character separator, and whether it had to be mended."""
+    if separator == "::":
+        return text.replace("::", UNQUOTED), UNQUOTED, False
+    if separator == " ":
+        text = text.replace("\t", " ")
+    elif '"' not in text:
+        return text, separator, False
+    between = rf"\x{ord(separator):02x}"
+    cell = rf'(?:"(?:[^"]|"")*"|[^"\r\n{between}]{"+" if separator == " " else "*"})'
+    row = rf"(?:{cell}(?:{between}{cell})*{between}?)?"
+    keeps_rules = matches(from_texts([text]), rf"^(?:{row}[\r\n])*{row}$")[0]
+    return text if keeps_rules else _mended(text, separator), separator, not keeps_rules
 
 
-def _chunks(path: Path, encoding: str, separator: str, layout: Layout) -> Iterator[Chunk]:
-    with open_lines(path, encoding) as lines:
-        for _ in rows_of(lines, separator, layout.first_line + layout.header):
-            pass
-        while block := lines.block(whole_quotes=separator != "::"):
-            if regular := regular_columns(block, separator, layout):
-                columns, last_lines = regular
-                starts = lines.number + np.append(0, last_lines + 1)
-                yield Chunk(columns, starts[:-1], lines.share_read()).without_blank_rows()
-                lines.number = int(starts[-1])
-            else:
-                texts = split_lines(block)
-                end = lines.number = lines.number + len(texts)
-                lines.put_back(texts)
-                rows = (_checked(row, encoding, layout) for row in rows_of(lines, separator, end))
-                yield chunk_of_rows(rows, layout, lines.share_read())
+def _mended(text: str, separator: str) -> str:
+    """Stray quotes become text, as in `"12\\" single"` and `"Cats" on stage`. Padding goes."""
+    s, gap = re.escape(separator), "" if separator == " " else " *+"
+    patterns = [rf"(?<!{s})(?P<last>{s}){s}++(?![^\r\n])"]  # empty cells at the end of a row
+    if separator == " ":
+        patterns.append(r"(?<![^ \r\n]) +")
+    if separator != UNQUOTED:
+        quoted = r'(?P<proper>"(?:[^"]++|"")*+")|"(?P<loose>[^\r\n]{0,2000}?)"'
+        bare = rf'(?P<bare>[^{s}\r\n"]*+"[^{s}\r\n]*)'
+        patterns.append(rf"(?<![^{s}\r\n])(?:{gap}(?:{quoted}){gap}(?![^{s}\r\n])|{bare})")
+
+    def mend(found: re.Match[str]) -> str:
+        cell = found[found.lastgroup] if found.lastgroup else ""
+        quote = {"loose": r'["\\]?"', "bare": '"'}.get(found.lastgroup or "")
+        return '"' + re.sub(quote, '""', cell) + '"' if quote else cell
+
+    return re.sub("|".join(patterns), mend, text)
 
 
-def _checked(row: Row, encoding: str, layout: Layout) -> Row | Broken:
-    text = ", ".join(row.cells)
-    if not text.isascii() and re.search(UNDECODED, text):
-        return Broken(row.line, text, undecoded_cause(encoding))
-    if '"' in text:
-        id_places = layout.positions.get("user"), layout.positions["movie"]
-        ids = (cell for place, cell in enumerate(row.cells) if place in id_places)
-        if any(isinstance(cell, Unclosed) for cell in ids):
-            return Broken(row.line, text, "has an id whose quote is never closed")
-    return row
+def _parse(
+    text: str, delimiter: str, width: int, used: Collection[int]
+) -> tuple[dict[int, pa.Array], list[int]]:
+    """The columns, with nulls where a row ends early, and the positions of rows too wide."""
+    too_wide: list[int] = []
+
+    def set_aside(row: csv.InvalidRow) -> str:
+        too_wide.append(row.number - 2)
+        return "skip"
+
+    data = b"\n" + text.encode()  # or Arrow would drop a U+FEFF that starts an id
+    names, types = list(map(str, range(width))), dict.fromkeys(map(str, used), pa.string())
+    table = csv.read_csv(
+        pa.py_buffer(data),
+        csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+        csv.ParseOptions(
+            delimiter=delimiter,
+            quote_char=delimiter != UNQUOTED and '"' in text and '"',
+            ignore_empty_lines=False,
+            pad_short_rows=True,
+            invalid_row_handler=set_aside,
+        ),
+        csv.ConvertOptions(column_types=types, include_columns=list(types), check_utf8=False),
+    )
+    return {int(name): pa.concat_arrays(table[name].chunks)[1:] for name in types}, too_wide
+
+
+def _first_lines(text: str) -> Ints:
+    """A line starts a row when an even number of quotes have come before it."""
+    data = np.frombuffer(text.encode(), np.uint8)
+    ends = data == ord("\n")
+    ends |= (data == ord("\r")) & ~np.append(ends[1:], False)
+    quotes_before = np.flatnonzero(data == ord('"')).searchsorted(np.flatnonzero(ends))
+    return np.append(0, np.flatnonzero(quotes_before % 2 == 0) + 1)

@@ -1,23 +1,21 @@
 """A file of events: the words that people use for their types, and their counts."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pyarrow.compute as pc
 
 from app.errors import InvalidFile
-from app.files.arrays import as_text, matches, to_numpy
-from app.files.columns import EVENTS, plain
-from app.files.numbers import NO_VALUE, read_numbers
+from app.files.cells import NO_VALUE, as_text, matches, read_numbers
+from app.files.names import EVENTS, plain
 from app.files.options import EventOptions
 from app.files.reading import Reading, quoted
-from app.files.staging import LEFT_OUT, StagedFeedback, Values, stage
-from app.files.table import Chunk, Fault
-from app.records import KIND_OF_TYPE, TYPE_OF_KIND, Floats, Kind
+from app.files.rows import Source, open_rows
+from app.files.staging import StagedFeedback, stage
+from app.files.table import Chunk
+from app.records import KIND_OF_TYPE, TYPE_OF_KIND, Floats, Ints, Kind
 from app.rules import MAX_COUNT
 
 _WORDS = {
@@ -31,30 +29,27 @@ _WORDS = {
     Kind.DISMISS: "dismiss dismissed dislike disliked thumbsdown downvote notinterested",
 }
 _USUAL = {word: kind for kind, words in _WORDS.items() for word in words.split()}
-_UNKNOWN = -2
+_LEFT_OUT, _UNKNOWN = -1, -2
 _TYPES = ", ".join(KIND_OF_TYPE)
 
 
-def stage_events(
-    path: Path, options: EventOptions, on_progress: Callable[[float], None] | None = None
-) -> AbstractContextManager[StagedFeedback]:
-    table, given = EVENTS, _given_words(options.types)
-    if options.type:
-        given[""] = _named(options.type, "--type")
-        # With no header, the type is then not expected among the first columns.
-        names = dict(sorted(EVENTS.names.items(), key=lambda entry: entry[0] == "type"))
-        table = replace(EVENTS, names=names, required=("user", "movie"))
-    return stage(path, table, options, partial(_read_events, given), on_progress)
-
-
-def _given_words(option: str) -> dict[str, int]:
-    given = {}
-    for entry in filter(str.strip, option.split(",")):
+@contextmanager
+def stage_events(source: Source | Path, options: EventOptions) -> Iterator[StagedFeedback]:
+    kind, given = EVENTS, dict[str, int]()
+    for entry in filter(str.strip, options.types.split(",")):
         word, equals, name = (part.strip() for part in entry.rpartition("="))
         if not equals:
-            raise InvalidFile(f"--types cannot take {quoted(entry)}. Write WORD=TYPE.")
-        given[word.casefold()] = _named(name, "--types") if name else LEFT_OUT
-    return given
+            raise InvalidFile(f"`--types` cannot take {quoted(entry)}. Write WORD=TYPE.")
+        given[word.casefold()] = _named(name, "`--types`") if name else _LEFT_OUT
+    if options.type:
+        given[""] = _named(options.type, "`--type`")
+        # With no header, the type is then not expected among the first columns.
+        names = dict(sorted(EVENTS.names.items(), key=lambda entry: entry[0] == "type"))
+        kind = EVENTS._replace(names=names, required=("user", "movie"))
+    elif options.wide != "no":
+        raise InvalidFile("A wide table of events needs `--type`.")
+    with open_rows(source, kind, options) as rows, stage(rows, partial(_read, given)) as staged:
+        yield staged
 
 
 def _named(name: str, flag: str) -> Kind:
@@ -63,17 +58,25 @@ def _named(name: str, flag: str) -> Kind:
     return _USUAL[plain(name)]
 
 
-def _read_events(given: dict[str, int], chunk: Chunk, reading: Reading) -> Values:
-    counts, faults = _read_counts(chunk)
-    if "type" not in chunk.columns:
-        return Values(counts, np.full(len(counts), given[""], np.int8), faults)
-    if "" in given:
-        reading.note("The file has a type column, so --type is only for rows where it is blank.")
-    cells = pc.dictionary_encode(as_text(chunk.columns["type"]))
-    kinds = np.array([_kind(word, given, reading) for word in cells.dictionary.to_pylist()], "i1")
-    kinds = kinds[to_numpy(cells.indices)]
-    advice = f"is not one of {_TYPES}; --types WORD=TYPE maps it, and WORD= leaves its rows out"
-    return Values(counts, kinds, [Fault("type", kinds == _UNKNOWN, advice), *faults])
+def _read(given: dict[str, int], chunk: Chunk, reading: Reading) -> tuple[Floats, Ints]:
+    counts, kinds = np.ones(len(chunk.lines)), np.full(len(chunk.lines), given.get("", 0))
+    if "type" in chunk.columns:
+        if "" in given:
+            reading.note("The file has a type column, so `--type` is only for its blank cells.")
+        cells = as_text(chunk.columns["type"]).dictionary_encode()
+        distinct = [_kind(word, given, reading) for word in cells.dictionary.to_pylist()]
+        kinds = np.array(distinct, int)[np.from_dlpack(cells.indices).astype(int)]
+        chunk.kept = chunk.kept & (kinds != _LEFT_OUT)
+        advice = "map it with `--types WORD=TYPE`, or leave its rows out with `--types WORD=`"
+        chunk.reject("type", kinds == _UNKNOWN, f"is not one of {_TYPES}; {advice}")
+    if (column := chunk.columns.get("count")) is not None:
+        counts[:] = read_numbers(column)
+        if np.isnan(counts).any():
+            counts = np.where(matches(column, NO_VALUE), 1, counts)
+        fits = (counts >= 1) & (counts <= MAX_COUNT) & (counts == np.floor(counts))
+        advice = "to leave the counts out, use `--columns count=`"
+        chunk.reject("count", ~fits, f"is not a whole number from 1 to {MAX_COUNT:,}; {advice}")
+    return counts, kinds
 
 
 def _kind(cell: str, given: dict[str, int], reading: Reading) -> int:
@@ -82,14 +85,3 @@ def _kind(cell: str, given: dict[str, int], reading: Reading) -> int:
     if (word := plain(cell)) in _USUAL and word not in KIND_OF_TYPE:
         reading.note(f'The type "{word}" is read as {TYPE_OF_KIND[_USUAL[word]]}.')
     return _USUAL.get(word, _UNKNOWN)
-
-
-def _read_counts(chunk: Chunk) -> tuple[Floats, list[Fault]]:
-    if "count" not in chunk.columns:
-        return np.ones(len(chunk.lines)), []
-    counts = read_numbers(chunk.columns["count"])
-    if np.isnan(counts).any():
-        counts = np.where(matches(as_text(chunk.columns["count"]), NO_VALUE), 1, counts)
-    fits = (counts >= 1) & (counts <= MAX_COUNT) & (counts == np.floor(counts))
-    cause = f"is not a whole number from 1 to {MAX_COUNT:,}; --columns count= leaves the counts out"
-    return counts, [Fault("count", ~fits, cause)]

@@ -7,11 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from app.files.arrays import as_text, from_mask, is_empty, matches, to_mask, to_numpy
-from app.files.guards import AS_NUMBER, ERROR_CELL, unguarded
+from app.files.cells import AS_NUMBER, ERROR_CELL, as_text, matches, only, to_floats, unguarded
 from app.files.reading import Reading
-from app.files.table import Fault
-from app.records import Mask
+from app.files.table import Chunk
 from app.rules import ID_PATTERN, MAX_ID_LENGTH
 
 _LOOKALIKES = {
@@ -19,72 +17,57 @@ _LOOKALIKES = {
     r"[\x{300}-\x{36f}]": "an accent stored apart from its letter",
     r"^[1-9][0-9]{0,2}(\.[0-9]{3}){1,2}$": "a point that may be a thousands separator",
 }
-_ROUNDED = (
-    "is a number that may have lost digits, as long ones do in a spreadsheet or a data frame; "
-    "export the file again with that column as text"
-)
+_ROUNDED = "is a number that may have lost digits; export the file again with that column as text"
+_JSON_VALUE = r"^(true|false|\[.*\]|[\d.]+e\+?\d\d+)$", "is not text or a whole number"
+_UNCLOSED = '^"[^"]*$', "has a quote that is never closed"
 
 
-def read_ids(column: pa.Array, role: str, reading: Reading) -> tuple[pa.Array, list[Fault]]:
-    """Ids as text. Strings in JSON Lines and Parquet are taken exactly as they are."""
-    if pa.types.is_floating(column.type):
-        return _from_floats(column, role)
-    ids, faults = as_text(column), []
-    if not pc.all(pc.ascii_is_decimal(ids), min_count=0).as_py():
-        if reading.format in ("csv", "xlsx"):
-            faults.append(Fault(role, matches(ids, f"^{ERROR_CELL}$"), "is a spreadsheet's error"))
-            ids, rounded = _restore(ids, role, reading)
-            faults.append(Fault(role, rounded, _ROUNDED))
-            _note_lookalikes(ids, role, reading)
-        faults.append(Fault(role, is_empty(ids), "is empty"))
-        faults.append(Fault(role, ~matches(ids, ID_PATTERN), "holds a control character"))
+def read_ids(chunk: Chunk, role: str, reading: Reading) -> pa.Array:
+    """Ids as text. Strings in JSON and Parquet are taken exactly as they are."""
+    if pa.types.is_floating((column := chunk.columns[role]).type):
+        numbers = to_floats(column.cast(pa.float64()))
+        chunk.reject(role, numbers != np.floor(numbers), "is not a whole number")
+        exact_below = 2.0 ** (24 if column.type == pa.float32() else 53)
+        chunk.reject(role, np.abs(numbers) >= exact_below, _ROUNDED)
+        column = column.cast(pa.int64(), safe=False)
+    ids = as_text(column)
+    if not pc.all(pc.ascii_is_decimal(only(ids, chunk.kept)), min_count=0).as_py():
+        if chunk.mended:
+            pattern, cause = _UNCLOSED if reading.is_text else _JSON_VALUE
+            chunk.reject(role, matches(ids, pattern), cause)
+        if reading.is_text:
+            ids = _restored(ids, chunk, role, reading)
+        chunk.reject(role, matches(ids, "^$"), "is empty")
+        cause = "holds a control character, or a byte that needs another `--encoding`"
+        chunk.reject(role, ~matches(ids, ID_PATTERN), cause)
     if (pc.max(pc.binary_length(ids)).as_py() or 0) > MAX_ID_LENGTH:
-        too_long = to_numpy(pc.utf8_length(ids)) > MAX_ID_LENGTH
-        faults.append(Fault(role, too_long, f"is longer than {MAX_ID_LENGTH} characters"))
-    return ids, faults
+        too_long = np.from_dlpack(pc.utf8_length(ids)) > MAX_ID_LENGTH
+        chunk.reject(role, too_long, f"is longer than {MAX_ID_LENGTH} characters")
+    return ids
 
 
-def _note_lookalikes(ids: pa.Array, role: str, reading: Reading) -> None:
+def _restored(ids: pa.Array, chunk: Chunk, role: str, reading: Reading) -> pa.Array:
+    """The ids that cells of text stand for."""
     for pattern, feature in _LOOKALIKES.items():
         if matches(ids, pattern).any():
             reading.note(f"Some {role} ids hold {feature}. They are kept exactly as written.")
-
-
-def _from_floats(column: pa.Array, role: str) -> tuple[pa.Array, list[Fault]]:
-    numbers = column.to_numpy(zero_copy_only=False)
-    whole = np.isfinite(numbers) & (numbers == np.floor(numbers))
-    rounded = whole & (np.abs(numbers) >= 2.0 ** (np.finfo(numbers.dtype).nmant + 1))
-    ids = pa.array(np.where(whole & ~rounded, numbers, 0).astype(np.int64)).cast(pa.string())
-    return ids, [Fault(role, ~whole, "is not a whole number"), Fault(role, rounded, _ROUNDED)]
-
-
-def _restore(ids: pa.Array, role: str, reading: Reading) -> tuple[pa.Array, Mask]:
-    """The ids that cells of text stand for, and which of them are past restoring."""
-    rounded = np.zeros(len(ids), np.bool_)
-    if not matches(ids, rf"^{AS_NUMBER}$|^['=]|'$").any():
-        return ids, rounded
-    floats = matches(ids, f"^{AS_NUMBER}$")
-    if floats.any():
+    chunk.reject(role, matches(ids, f"^{ERROR_CELL}$"), "is a spreadsheet's error")
+    if (floats := matches(ids, f"^{AS_NUMBER}$") & chunk.kept).any():
         reading.note(f"A {role} written like 10.0 or 1,000 is read as that whole number.")
-        spellings = ids.filter(from_mask(floats)).dictionary_encode()
+        spellings = only(ids, floats).dictionary_encode()
         wholes = pa.array(map(_whole_number, spellings.dictionary.to_pylist()), pa.string())
-        wholes = wholes.take(spellings.indices)
-        rounded[floats] = to_mask(wholes.is_null())
-        ids = pc.replace_with_mask(ids, from_mask(floats), wholes.fill_null("0"))
-    ids = pc.replace_substring_regex(ids, r'^="([^"]+)"$', r"\1")  # how shops keep zeros in Excel
-    return unguarded(ids), rounded
+        ids = pc.replace_with_mask(ids, floats, wholes.take(spellings.indices))
+        chunk.reject(role, floats & matches(ids, "^$"), _ROUNDED)
+    if not matches(ids, "^['=]|'$").any():
+        return ids
+    return unguarded(pc.replace_substring_regex(ids, r'^="([^"]+)"$', r"\1"))  # ="007" keeps zeros
 
 
-def _whole_number(spelling: str) -> str | None:
-    """`10.0`, `1.0e+01` or `1,000` in plain digits; None unless all of them are there."""
+def _whole_number(spelling: str) -> str:
+    """`10.0`, `1.0e+01` or `1,000` in plain digits; nothing unless all of them are there."""
     if re.fullmatch(r"\d+([^\deE]\d{3})+", spelling):
         return re.sub(r"\D", "", spelling)
-    if "e" not in spelling.lower():
-        digits = re.split("[.,]", spelling)[0]
-        return digits if len(digits) < 20 and abs(int(digits)) < 2**53 else None
     number = Decimal(spelling.replace(",", "."))
     written = len(number.as_tuple().digits)
-    round_number = written <= 2 and number < 10**11  # R writes 100000 as 1e+05
-    if number < 2**53 and number % 1 == 0 and (written > number.adjusted() or round_number):
-        return str(int(number))
-    return None
+    is_full = written > number.adjusted() or (written <= 2 and number < 10**11)  # R writes 1e+05
+    return str(int(number)) if abs(number) < 2**53 and number % 1 == 0 and is_full else ""

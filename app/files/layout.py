@@ -1,148 +1,141 @@
-"""Finding the table among the first rows of a text file or a sheet: its header and its columns."""
+"""Finding the table in a text file or a sheet: its separator, its header and its width."""
 
+import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Collection, Iterator
+from itertools import islice
 
 from app.errors import InvalidFile
-from app.files.columns import MOVIES, Positions, Wanted
-from app.files.reading import Reading, listed, quoted
+from app.files.cells import PADDING, is_blank, is_number
+from app.files.columns import Wanted
+from app.files.delimited import UNQUOTED, Blocks, by_the_rules, chunks_of
+from app.files.names import GENRES, MOVIES
+from app.files.options import MAX_COLUMNS
+from app.files.reading import quoted
+from app.files.table import HEAD_ROWS, Chunk, Table
+from app.files.text import TextFile, lines_of
+from app.files.times import are_times
 
-_HEAD_ROWS, _HEAD_CELLS = 60, 20_000
-MAX_COLUMNS = 2_000
+Rows = dict[int, list[str]]  # by line
 
-# The catalogue of MovieLens 100K has no header, and ends in a column of 0 or 1 for each of these.
-GENRE_FLAGS = (
-    "Action Adventure Animation Children's Comedy Crime Documentary Drama Fantasy Film-Noir Horror "
-    "Musical Mystery Romance Sci-Fi Thriller War Western"
-)
-
-
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
-
-
-@dataclass(frozen=True)
-class Layout:
-    names: list[str]
-    positions: Positions
-    first_line: int  # of the header, or of the data where there is none
-    header: bool
+# Where two fit equally well the first wins: the later ones also turn up inside values.
+_SEPARATORS = ("::", "\t", ";", ",", "|", " ")
+_NAMED = {"tab": "\t", "\\t": "\t", "space": " "}
+_HEADING = re.compile(r"^(\d+):(?=\r?$)", re.MULTILINE)
 
 
-def head_of(rows: Iterable[Row]) -> list[Row]:
-    """The first rows that are not blank."""
-    head, cells = [], 0
-    for row in rows:
-        if any(row.cells):
-            head.append(row)
-            cells += len(row.cells)
-            if len(head) == _HEAD_ROWS or cells > _HEAD_CELLS:
-                break
-    return head
-
-
-def find_header(rows: Sequence[Row], wanted: Wanted) -> Row | None:
-    """The first row that names all the columns that are needed."""
-    for row in rows:
-        if wanted.known_names(row.cells) >= 2 and not wanted.missing(wanted.find(row.cells)):
-            return row
-    return None
-
-
-def find_layout(rows: Sequence[Row], wanted: Wanted, reading: Reading) -> Layout:
-    """`rows` are the file's head; there is at least one."""
-    header = find_header(rows, wanted)
-    table = [row for row in rows if sum(map(bool, row.cells)) > 1] or rows
-    header = header or _unusual_header(table, wanted)
-    first = header or table[0]
-    if len(first.cells) > MAX_COLUMNS:
+def read_delimited(file: TextFile, given: str, wanted: Wanted) -> Table:
+    reading, start, is_sheet = wanted.reading, file.start(), wanted.reading.format == "xlsx"
+    if not re.fullmatch(r"::|[\x01-\t -!#-~]?", given := _NAMED.get(given, given)):
+        raise InvalidFile(f"`--separator` cannot take {quoted(given)}. It takes one character.")
+    if has_headings := bool(_HEADING.match(start)):
+        reading.note("A line such as 1: names the movie of the rows under it.")
+        start, wanted.given = next(_under_headings([(start, 0)]))[0], {"movie": "1"} | wanted.given
+    tried = [given] if given else _SEPARATORS
+    heads = {separator: first_rows(start, separator, is_sheet) for separator in tried}
+    separator = max(heads, key=lambda each: _fit(heads[each], each, wanted))
+    if not (rows := heads[separator]):
+        raise InvalidFile("The file has no table near its top.")
+    reading.separator = None if is_sheet else separator
+    names, first_line = _find_start(rows, wanted)
+    if len(names) > MAX_COLUMNS:
         raise InvalidFile(f"The file has more than {MAX_COLUMNS:,} columns.")
-    if above := [row for row in rows if row.line < first.line]:
-        _check_preamble(above, first, reading)
+
+    def chunks(used: Collection[int]) -> Iterator[Chunk]:
+        blocks = file.blocks("" if separator == "::" else separator)
+        blocks = _under_headings(blocks) if has_headings else blocks
+        return chunks_of(blocks, (separator, len(names), first_line, is_sheet), used)
+
+    return Table(names, [cells for line, cells in rows.items() if line >= first_line], chunks)
+
+
+def first_rows(start: str, separator: str, is_sheet: bool) -> Rows:
+    """Those that are not blank."""
+    text, delimiter, _ = by_the_rules(start, separator)
+    quote = None if delimiter == UNQUOTED else '"'
+    reader, rows, line = csv.reader(lines_of(text), delimiter=delimiter, quotechar=quote), Rows(), 1
+    for cells in reader:
+        if len(rows) < HEAD_ROWS and any(cells := [cell.strip(PADDING) for cell in cells]):
+            rows[line] = cells
+        line = line + 1 if is_sheet else reader.line_num + 1
+    return rows
+
+
+def find_header(rows: Rows, wanted: Wanted) -> int | None:
+    """The line of the first row that names all the columns that are needed."""
+    named = (line for line, cells in islice(rows.items(), 60) if wanted.known_names(cells) > 1)
+    return next((line for line in named if not wanted.missing(wanted.by_name(rows[line]))), None)
+
+
+def _fit(rows: Rows, separator: str, wanted: Wanted) -> tuple[int, ...]:
+    """How well a separator suits the first rows; more is better.
+
+    Prose holds every word and many spaces, so spaces win only where they make a regular table.
+    """
+    least = max(2, len(wanted.kind.required))
+    wide = {line: cells for line, cells in rows.items() if len(cells) >= least}
+    alike = max(Counter(map(len, wide.values())).values(), default=0)
+    is_table = 2 * (alike if separator == " " else len(wide)) > len(rows)
+    has_header = (is_table or separator != " ") and find_header(wide, wanted) is not None
+    numbers = sum(is_number(cells[2 if least > 2 else 0]) for cells in wide.values())
+    cut = sum(len(cells) > 1 for cells in rows.values())
+    return has_header, is_table and separator != " ", is_table, numbers, alike, cut
+
+
+def _find_start(rows: Rows, wanted: Wanted) -> tuple[list[str], int]:
+    """The names of the columns, and the first line of data."""
+    table = {line: cells for line, cells in rows.items() if sum(map(bool, cells)) > 1} or rows
+    header = find_header(rows, wanted) or _unusual_header(table, wanted)
+    first, reading = header or min(table), wanted.reading
+    for line, cells in rows.items():  # titles above the table are passed over, but data must not be
+        if line < first and len(cells) == len(rows[first]) and all(cells) and is_number(cells[0]):
+            raise InvalidFile(f"{reading.place(line)} looks like data, but the header comes later.")
+    if min(rows) < first:
+        reading.note(f"{reading.place(first)} starts the table; what is above it is passed over.")
+    # In a catalogue, cells past the named ones that only some rows fill are parts of cut titles.
+    numbers = [int(n) for n in (*wanted.given.values(), *wanted.skipped) if re.match(r"\d\d?$", n)]
+    numbers = [at for at, name in enumerate(rows[first], 1) if name] if header else numbers
+    named, data = max(numbers, default=0), [c for line, c in table.items() if line > (header or 0)]
+    is_cut = wanted.kind is MOVIES and reading.separator == "," and named
+    is_cut = is_cut and not all(any(cells[named:]) for cells in data)
     if header:
-        return Layout(header.cells, wanted.settle(header.cells), header.line, header=True)
-    width = _usual_width(table, len(wanted.kind.names))
-    names = [f"column {number}" for number in range(1, width + 1)]
-    positions = _by_order(table, names, wanted)
-    order = ", ".join(role for role in sorted(positions, key=positions.__getitem__))
-    reading.note(f"There is no header, so the columns are taken as {order}; see --columns.")
-    return Layout(names, positions, first.line, header=False)
+        return rows[header][: named if is_cut else None], header + 1
+    widths, roles = Counter(map(len, table.values())), len(wanted.kind.names)
+    usual, alike = widths.most_common(1)[0]
+    if wanted.kind is MOVIES and re.fullmatch("[01]{19}", "".join(rows[first][5:])):
+        return ["movie", "title", "", "", "", "", *GENRES.split()], first
+    if not wanted.given and min(widths) > roles and alike < 0.8 * len(table):
+        raise InvalidFile(
+            f"The file has no header, and its rows have from {min(widths)} to {max(widths)} cells, "
+            "so it is no table. If a row lists one user's movies, give each movie a row of its own."
+        )
+    reading.header = False
+    width = named if is_cut else max(width for width in widths if width == usual or width <= roles)
+    return [f"column {number}" for number in range(1, width + 1)], first
 
 
-def is_number(cell: str) -> bool:
-    return bool(re.fullmatch(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?", cell))
-
-
-def _unusual_header(table: Sequence[Row], wanted: Wanted) -> Row | None:
+def _unusual_header(table: Rows, wanted: Wanted) -> int | None:
     """A row that is a header by its looks, though it does not name all that is needed."""
-    for row in table:
-        if wanted.known_names(row.cells) >= 2 and not any(map(is_number, row.cells)):
-            return row
-    first, *others = table
+    for line, cells in islice(table.items(), 60):
+        if wanted.known_names(cells) > 1 and not any(map(is_number, cells)):
+            return line
+    (first, *others), is_catalogue = table.values(), wanted.kind is MOVIES
     # A data frame numbers its unnamed columns. Only 0,1,2 could just as well be a rating.
-    counting = [str(number) for number in range(len(first.cells))]
-    if first.cells in (counting, ["", *counting[:-1]]):
-        return None if first.cells == ["0", "1", "2"] and wanted.kind is not MOVIES else first
-    if any(map(is_number, first.cells)):
-        return None
-    above_numbers = any(cell and _all_numbers(others, at) for at, cell in enumerate(first.cells))
-    return first if above_numbers or wanted.known_names(first.cells[:1]) else None
+    is_numbered = first == list(map(str, range(len(first)))) and (len(first) != 3 or is_catalogue)
+    below = Table(first, others, lambda _: iter(()))
+    words = [at for at, cell in enumerate(first) if not (is_blank(cell) or are_times([cell]))]
+    is_above_values = (below.has_numbers(at) or are_times(below.values(at)) for at in words)
+    is_text = not any(map(is_number, first)) and any(is_above_values)
+    starts_header = not first[0] or wanted.known_names(first[:1])
+    return min(table) if wanted.is_wide or is_numbered or is_text or starts_header else None
 
 
-def _check_preamble(above: Sequence[Row], first: Row, reading: Reading) -> None:
-    """Titles above the table are passed over, but data must not be."""
-    for row in above:
-        if len(row.cells) == len(first.cells) and all(row.cells) and is_number(row.cells[0]):
-            raise InvalidFile(
-                f"{reading.place(row.line)} looks like data ({listed(row.cells)}), but the header "
-                f"comes later, at {reading.place(first.line).lower()}. Move the header to the top."
-            )
-    reading.note(
-        f"The table starts at {reading.place(first.line).lower()}; "
-        f"what is above it ({quoted(next(filter(None, above[0].cells)))}) is passed over."
-    )
-
-
-def _usual_width(table: Sequence[Row], roles: int) -> int:
-    """The commonest width, or a greater one where only some rows have the optional columns."""
-    widths = Counter(len(row.cells) for row in table)
-    usual = widths.most_common(1)[0][0]
-    return max(width for width in widths if width == usual or width <= roles)
-
-
-def _by_order(table: Sequence[Row], names: list[str], wanted: Wanted) -> Positions:
-    first = table[0].cells
-    given = wanted.find(names)
-    if not wanted.missing(given):
-        return wanted.settle(names)
-    order = list(wanted.kind.names)
-    if wanted.kind is MOVIES and not wanted.given:
-        flags = GENRE_FLAGS.split()
-        if len(names) == 6 + len(flags) and set(first[5:]) <= {"0", "1"}:
-            return {"movie": 0, "title": 1} | {flag: 6 + at for at, flag in enumerate(flags)}
-        if _all_numbers(table, 1) or any(first[len(order) :]):
-            raise InvalidFile(
-                f"The file has no header, and its first row ({listed(first)}) is not an id, a "
-                "title and genres. Give the order with --columns, as in movie,-,title."
-            )
-        if _all_numbers(table, 2):
-            order = ["movie", "title", "year", "genres"]
-    filled = max(at for row in table for at, cell in enumerate(row.cells[: len(names)]) if cell)
-    last = len(names) if wanted.kind is not MOVIES else filled + 1
-    positions = {
-        role: position
-        for position, role in enumerate(order[:last])
-        if role not in wanted.given and position not in given.values()
-    } | given
-    if missing := wanted.missing(positions):
-        wanted.refuse(first, missing)
-    return positions
-
-
-def _all_numbers(table: Sequence[Row], position: int) -> bool:
-    cells = [cell for row in table for cell in row.cells[position : position + 1] if cell]
-    return bool(cells) and all(map(is_number, cells))
+def _under_headings(blocks: Blocks) -> Iterator[tuple[str, float]]:
+    """Rows that come in groups under a line such as `17:`, each with that as its first cell."""
+    heading = ""
+    for text, progress in blocks:
+        parts = [heading, *_HEADING.split(f"\n{text}")]
+        groups, heading = zip(parts[::2], parts[1::2], strict=True), parts[-2]
+        text = "".join(re.sub(r"\n(?=\S)", f"\n{name},", rows) for name, rows in groups)
+        yield text[1:], progress

@@ -1,202 +1,160 @@
-"""A catalogue file: ids, and any of titles, genres, years and hidden flags."""
+"""A catalogue file: ids, and any of titles, genres, years, hidden flags and attributes."""
 
-import re
+from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import compress
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from app.errors import TooLarge
-from app.files.arrays import as_text, is_empty
-from app.files.columns import MOVIES
-from app.files.formats import open_table
-from app.files.genres import split_genres
-from app.files.guards import unguarded
+from app import rules
+from app.errors import InvalidFile, TooLarge
+from app.files.attributes import read_attribute, split_list
+from app.files.cells import is_blank, matches, unguarded
+from app.files.columns import OTHER
 from app.files.ids import read_ids
-from app.files.layout import GENRE_FLAGS
-from app.files.numbers import NO_VALUE
+from app.files.names import GENRES, MOVIES, plain, words
 from app.files.options import ReadOptions
-from app.files.reading import SAMPLE_ROWS, Reading, quoted
-from app.files.table import Chunk, Fault, invalid_rows, valid_rows
-from app.files.titles import year_in_title
-from app.records import Mask, Movie
-from app.rules import MAX_GENRE_LENGTH, MAX_GENRES, MAX_TITLE_LENGTH, canonical_movie_id
+from app.files.reading import SAMPLE_ROWS, Reading, listed, quoted, shortened
+from app.files.rows import open_rows
+from app.files.table import Chunk, texts_of
+from app.files.titles import year_in_cell, year_in_title
+from app.records import Movie
+from app.rules import canonical_movie_id
 
 MAX_MOVIES = 5_000_000
 FIELDS = ("title", "genres", "year", "hidden")
-
-_WHOLE_YEAR = r"(-?\d{1,4})(?:[.,]00?)?"
-_YEAR_IN_DATE = r"(?<!\d)(1\d{3}|20\d\d)(?:[01]\d[0-3]\d)?(?!\d)"
+_FLAGS = {"0": False, "0.0": False, "1": True, "1.0": True}
 
 # For each movie, why it cannot be stored beside those that already are, or None.
-FindClashes: TypeAlias = Callable[[list[Movie]], list[str | None]]
+FindClashes = Callable[[list[Movie]], list[str | None]]
 
 
-@dataclass(frozen=True)
-class MovieFile:
-    fields: frozenset[str]  # which of FIELDS the file has; an import leaves the others alone
-    movies: list[Movie]  # each with key 0
+class MovieFile(NamedTuple):
+    fields: set[str]  # which of FIELDS the file has; an import leaves the others alone
+    movies: list[Movie]  # each with key 0, and with None for an attribute that is blank
     reading: Reading
 
-    @property
-    def columns(self) -> frozenset[str]:
-        """The fields in which a blank clears the stored value. A title with no year clears none."""
-        return self.fields if "year" in self.reading.columns else self.fields - {"year"}
 
-
-class _Wrong(ValueError):
-    """What is wrong with a cell, in words that follow 'the title "x"'."""
-
-
-def read_movies(
-    path: Path, options: ReadOptions, find_clashes: FindClashes | None = None
-) -> MovieFile:
+def read_movies(path: Path, options: ReadOptions, clashes: FindClashes | None = None) -> MovieFile:
     seen: dict[str, tuple[Movie, int]] = {}  # canonical id -> the movie and its line
-    with open_table(path, MOVIES, options) as (chunks, reading):
-        has_bars = any(_has_bars(chunk) for chunk in chunks())
-        for chunk in chunks():
-            movies, faults = _movies(chunk, has_bars, reading)
-            if find_clashes and "title" in chunk.columns:
-                faults.append(_clashing(movies, ~invalid_rows(chunk, faults), find_clashes))
-            faults.append(_add_new(movies, chunk, faults, seen, reading))
-            valid_rows(chunk, faults, reading, options.skip_invalid)
+    others: dict[str, list[Any]] = defaultdict(list)  # a cell for each movie seen
+    with open_rows(path, MOVIES, options) as rows:
+        reading = rows.reading
+        separators = " " if reading.columns.get("genres", "").endswith(":token_seq") else ",;"
+        genres = (chunk.columns["genres"] for chunk in rows.chunks() if "genres" in chunk.columns)
+        if "genres" in reading.columns and any(matches(cells, r"\|").any() for cells in genres):
+            separators = "|"  # and then a comma is part of a genre's name
+        for chunk in rows.checked():
+            movies, known = _movies(chunk, separators, reading), len(seen)
+            causes = np.full(len(movies), None)
+            if clashes and "title" in chunk.columns:
+                causes[chunk.kept] = clashes(list(compress(movies, chunk.kept)))
+            new_rows = []
+            for row in np.flatnonzero(chunk.kept & ~causes.astype(bool)).tolist():
+                movie, line = movies[row], int(chunk.lines[row])
+                first, first_line = seen.setdefault(canonical_movie_id(movie.id), (movie, line))
+                if first_line == line:
+                    new_rows.append(row)
+                elif first == movie:
+                    reading.note("Of rows that repeat a movie, only the first is read.")
+                else:
+                    place = reading.place(first_line).lower()
+                    zeros = f"as {quoted(first.id)}, since leading zeros do not count"
+                    how = "with other details" if first.id == movie.id else zeros
+                    causes[row] = f"the movie {quoted(movie.id)} is also at {place}, {how}"
+            chunk.reject("movie", causes.astype(bool), causes.item)
+            for key in (key for key in chunk.columns if key[0] == OTHER):
+                cells = chunk.columns[key].take(np.array(new_rows, int)).to_pylist()
+                others[key[1:]] += [None] * (known - len(others[key[1:]])) + cells
             if len(seen) > MAX_MOVIES:
                 raise TooLarge(f"The file has over {MAX_MOVIES:,} movies. Import it in parts.")
-    movies = [movie for movie, _ in seen.values()]
-    fields = {"genres" if role in GENRE_FLAGS.split() else role for role in reading.columns}
+        return _whole([movie for movie, _ in seen.values()], others, reading)
+
+
+def _whole(movies: list[Movie], others: dict[str, list[Any]], reading: Reading) -> MovieFile:
+    """Add what only whole columns show: genres as columns of 0 and 1, and attributes."""
+    fields, columns = set(reading.columns) & set(FIELDS), {}
+    flags = [name for name, cells in others.items() if all(str(cell) in _FLAGS for cell in cells)]
+    if "genres" not in fields and sum(plain(name) in words(GENRES).split() for name in flags) > 1:
+        reading.note(f"The columns of 0 and 1 are genres: {listed(flags)}.")
+        for at, row in enumerate(zip(*map(others.pop, flags), strict=True)):
+            genres = compress(flags, (_FLAGS[str(cell)] for cell in row))
+            movies[at] = movies[at]._replace(genres=tuple(genres))
+        fields.add("genres")
     if "year" not in fields and any(movie.year for movie in movies):
-        fields.add("year")
         reading.note("Years are taken from the titles.")
-    shown = [field for field in FIELDS if field in fields]
-    reading.sample = [
-        {"movie": movie.id} | {field: getattr(movie, field) for field in shown}
-        for movie in movies[:SAMPLE_ROWS]
-    ]
-    return MovieFile(frozenset(shown), movies, reading)
+        fields.add("year")
+    for header, cells in others.items():
+        try:
+            name, values = read_attribute(header, cells, reading.is_text)
+            refusals = filter(None, [rules.name_refusal(name), *map(rules.value_refusal, values)])
+            if why := next(refusals, None):
+                raise ValueError(f"it {why}")
+            columns[name] = values
+        except ValueError as error:  # which does not keep the rest from loading
+            reading.note(f"The column {quoted(header)} is not used: {shortened(error)}.")
+            reading.unused.append(shortened(header))
+    for at, row in enumerate(zip(*columns.values(), strict=True)):
+        movies[at] = movies[at]._replace(attributes=dict(zip(columns, row, strict=True)))
+        if why := rules.attributes_refusal(movies[at].attributes):
+            raise InvalidFile(f"{quoted(movies[at].id)}: {why}. Use `--columns skip=NAME`.")
+    for movie in movies[:SAMPLE_ROWS]:
+        shown = {field: getattr(movie, field) for field in FIELDS if field in fields}
+        reading.sample.append({"movie": movie.id} | shown)
+    return MovieFile(fields, movies, reading)
 
 
-def _has_bars(chunk: Chunk) -> bool:
-    cells = chunk.columns.get("genres")
-    is_text = cells is not None and cells.type == pa.string()
-    return is_text and bool(pc.any(pc.match_substring(cells, "|")).as_py())
-
-
-def _movies(chunk: Chunk, has_bars: bool, reading: Reading) -> tuple[list[Movie], list[Fault]]:
-    ids, faults = read_ids(chunk.columns["movie"], "movie", reading)
-
+def _movies(chunk: Chunk, separators: str, reading: Reading) -> list[Movie]:
     def field(role: str, read: Callable[[Any], Any]) -> list[Any]:
-        read, values, wrong = lru_cache(2**12)(read), [], dict[str, list[int]]()
-        for row, cell in enumerate(_cells(chunk, role, reading)):
+        column = chunk.columns.get(role, pa.nulls(len(chunk.lines), pa.string()))
+        if role == "title" and reading.is_text:  # only a title can be empty as well as absent
+            column = pc.if_else(matches(column, "^$"), None, unguarded(column))
+        cells: Any = column.cast(pa.string()).to_pylist() if role == "title" else texts_of(column)
+        read, causes = lru_cache(2**12)(read), np.full(len(cells), None)
+        for row, cell in enumerate(cells):
             try:
-                values.append(read(cell))
-            except _Wrong as cause:
-                values.append(None)
-                wrong.setdefault(str(cause), []).append(row)
-        everyone = np.arange(len(values))
-        faults.extend(Fault(role, np.isin(everyone, rows), why) for why, rows in wrong.items())
-        return values
+                cells[row] = read(cell)
+            except ValueError as cause:
+                cells[row], causes[row] = None, f"the {role} {quoted(cell)} {cause}"
+        chunk.reject(role, causes.astype(bool), causes.item)
+        return list(cells)
 
-    if reading.header and reading.format in ("csv", "xlsx"):  # as in files that were joined
-        same = [pc.equal(cells, reading.columns[role]) for role, cells in chunk.columns.items()]
-        faults.insert(0, Fault("movie", np.all(same, axis=0), "repeats the header"))
-    titles = field("title", _title)
-    genres = field("genres", partial(_genres, has_bars=has_bars))
+    if reading.header and reading.is_text:  # as in files that were joined
+        same = [pc.equal(chunk.columns[role], name) for role, name in reading.columns.items()]
+        chunk.reject("movie", np.all(same, axis=0), "repeats the header")
+    ids, titles = read_ids(chunk, "movie", reading).to_pylist(), field("title", _title)
+    genres = field("genres", partial(_genres, separators=separators))
     years = field("year", _year) if "year" in chunk.columns else map(year_in_title, titles)
-    rows = zip(ids.to_pylist(), titles, genres, years, field("hidden", _hidden), strict=True)
-    return [Movie(0, *row) for row in rows], faults
+    return list(map(partial(Movie, 0), ids, titles, genres, years, field("hidden", _hidden)))
 
 
-def _cells(chunk: Chunk, role: str, reading: Reading) -> list[Any]:
-    """A column as text, tuples of text, or None where there is no value."""
-    if role == "genres" and (flags := [g for g in GENRE_FLAGS.split() if g in chunk.columns]):
-        rows = zip(*(chunk.columns[genre].to_pylist() for genre in flags), strict=True)
-        return [tuple(g for g, flag in zip(flags, row, strict=True) if flag == "1") for row in rows]
-    if role not in chunk.columns:
-        return [None] * len(chunk.lines)
-    column = chunk.columns[role]
-    if pa.types.is_list(column.type):
-        return [tuple(filter(None, genres or ())) for genres in column.to_pylist()]
-    if role == "title" and reading.format in ("csv", "xlsx"):
-        column = pc.if_else(is_empty(as_text(column)), None, unguarded(column))
-    return list(column.cast(pa.string()).to_pylist())
-
-
-def _clashing(movies: list[Movie], valid: Mask, find_clashes: FindClashes) -> Fault:
-    causes = np.full(len(movies), None)
-    causes[valid] = find_clashes(list(compress(movies, valid)))
-    return Fault("movie", causes.astype(bool), causes.item)
-
-
-def _add_new(
-    movies: list[Movie],
-    chunk: Chunk,
-    faults: list[Fault],
-    seen: dict[str, tuple[Movie, int]],
-    reading: Reading,
-) -> Fault:
-    """Add the valid movies to `seen`. A movie may be repeated, but not contradicted."""
-    clashes, lines = np.zeros(len(movies), np.bool_), chunk.lines.tolist()
-    for row in np.flatnonzero(~invalid_rows(chunk, faults)).tolist():
-        movie, line = movies[row], lines[row]
-        first, first_line = seen.setdefault(canonical_movie_id(movie.id), (movie, line))
-        if first != movie:
-            clashes[row] = True
-        elif first_line != line:
-            reading.note("Rows that repeat an earlier one are read once.")
-
-    def cause(row: int) -> str:
-        movie_id = movies[row].id
-        first, line = seen[canonical_movie_id(movie_id)]
-        place = reading.place(line).lower()
-        if first.id == movie_id:
-            return f"the movie {quoted(movie_id)} is also at {place}, with other details"
-        return (
-            f"the movie {quoted(movie_id)} is the same as {quoted(first.id)} at {place}, "
-            "since leading zeros do not count"
-        )
-
-    return Fault("movie", clashes, cause)
-
-
-def _title(cell: str | None) -> str | None:
-    if cell and len(cell) > MAX_TITLE_LENGTH:
-        raise _Wrong(f"is longer than {MAX_TITLE_LENGTH:,} characters")
+def _title(cell: str | None, most: int = rules.MAX_TITLE_LENGTH) -> str | None:
+    if cell and len(cell) > most:
+        raise ValueError(f"holds a name longer than {most:,} characters")
     if cell and "\0" in cell:
-        raise _Wrong("holds a NUL character")
+        raise ValueError("holds a NUL, or a byte that needs another `--encoding`")
     return cell
 
 
-def _genres(cell: str | tuple[str, ...] | None, has_bars: bool) -> tuple[str, ...]:
-    try:
-        genres = split_genres(cell, has_bars) if isinstance(cell, str) else cell or ()
-    except ValueError as error:
-        raise _Wrong("are not a list of names") from error
-    if len(genres) > MAX_GENRES:
-        raise _Wrong(f"are more than {MAX_GENRES}")
-    if any(len(genre) > MAX_GENRE_LENGTH or "\0" in genre for genre in genres):
-        raise _Wrong(f"include one with a NUL or with more than {MAX_GENRE_LENGTH} characters")
-    return genres
+def _genres(cell: str, separators: str) -> tuple[str | None, ...]:
+    if len(genres := split_list(cell, separators)) > rules.MAX_GENRES:
+        raise ValueError(f"are more than {rules.MAX_GENRES}")
+    return tuple(_title(genre, rules.MAX_GENRE_LENGTH) for genre in genres)
 
 
-def _year(cell: str | None) -> int | None:
-    """From a number, or from a date with all four digits of its year."""
-    if cell is None or re.fullmatch(NO_VALUE, cell := cell.strip()):
-        return None
-    if not (found := re.fullmatch(_WHOLE_YEAR, cell) or re.search(_YEAR_IN_DATE, cell)):
-        raise _Wrong("is not a year; --columns year= leaves that column out")
-    return year if (year := int(found[1])) >= 0 else None  # book lists go back to Homer
+def _year(cell: str) -> int | None:
+    if (year := year_in_cell(cell)) is None and not is_blank(cell.strip()):
+        raise ValueError("is not a year; to leave the years out, use `--columns year=`")
+    return year if year is None or year >= 0 else None  # book lists go back to Homer
 
 
-def _hidden(cell: str | None) -> bool:
-    word = (cell or "").strip().lower()
-    if word in ("true", "t", "yes", "y", "x", "1", "1.0"):
-        return True
-    if word in ("false", "f", "no", "n", "0", "0.0") or re.fullmatch(NO_VALUE, word):
-        return False
-    raise _Wrong("is neither true nor false")
+def _hidden(cell: str) -> bool:
+    is_true = (word := cell.strip().lower()) in ("true", "t", "yes", "y", "x", "1", "1.0")
+    if not (is_true or is_blank(word) or word in ("false", "f", "no", "n", "0", "0.0")):
+        raise ValueError("is neither true nor false")
+    return is_true

@@ -5,51 +5,46 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.errors import TooLarge
+from app.rules import EventType
 
 # For uploads, downloads and unpacked archives. MovieLens 32M unpacks to under a quarter of this.
 MAX_FILE_BYTES = 4 * 2**30
+MAX_COLUMNS = 2_000
 
 
 class ReadOptions(BaseModel):
-    """Each field is a flag on the command line and a query parameter over HTTP."""
+    """Each field is a flag on the command line, a query parameter, and a field on the page."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", str_max_length=20_000)
 
     columns: str = Field(
-        default="",
-        max_length=2_000,
+        "",
         description="Which column holds what, by name or number (user=Customer,rating=4), "
         "or all of them in order (movie,user,-,rating).",
     )
+    user: str = Field("", description="Whose file it is, if it is one person's.")
+    wide: Literal["no", "users", "movies"] = Field(
+        "no", description="What a row is, in a table with a column for each movie or user."
+    )
+    scale: str = Field("", description="The file's scale, such as 0-10.")
+    unrated: str = Field("", description='What means "not rated": 0, -1, blank, or none.')
+    unrated_as: Literal["", EventType] = Field("", description="Store unrated rows as such events.")
     date_order: Literal["auto", "day-first", "month-first"] = Field(
-        default="auto", description="How to read a date such as 01/02/2024."
+        "auto", description="How to read a date such as 01/02/2024."
     )
     time_unit: Literal["auto", "seconds", "milliseconds", "days"] = Field(
-        default="auto",
-        description="What a time counts when it is a number; days are a spreadsheet's.",
+        "auto", description="What a time counts when it is a number; days are a spreadsheet's."
     )
-    encoding: str = Field(
-        default="",
-        max_length=40,
-        description="The encoding of text that is not UTF-8, UTF-16 or Windows-1252, e.g. cp1251.",
-    )
-    part: str = Field(
-        default="",
-        max_length=1_000,
-        description="The file in a zip, or the sheet in a workbook, when several could be meant.",
-    )
-    skip_invalid: bool = Field(
-        default=False, description="Load the valid rows and list the others, instead of refusing."
-    )
+    separator: str = Field("", description="What splits cells: a character, ::, tab or space.")
+    encoding: str = Field("", description="The text's encoding, such as cp1250.")
+    part: str = Field("", description="The file to read in a zip, or the sheet in a workbook.")
+    skip_invalid: bool = Field(False, description="Load the valid rows, and list the others.")
 
 
 class EventOptions(ReadOptions):
-    type: str = Field(
-        default="", max_length=40, description="The type of events in a file with no type column."
-    )
+    type: str = Field("", description="The type of events that have none.")
     types: str = Field(
-        default="",
-        max_length=2_000,
+        "",
         description="The types that other words stand for (4=purchase,skip=dismiss). "
         "A word with no type (search=) has its rows left out.",
     )

@@ -1,15 +1,16 @@
 """How a file was understood, for dry runs, summaries and the dashboard."""
 
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from app.wording import count
+from app.wording import count, respelled
 
 SAMPLE_ROWS = 5
 LISTED_ROWS = 100
 
-_FORMATS = {"csv": "delimited text", "jsonl": "JSON Lines", "parquet": "Parquet", "xlsx": "xlsx"}
+_FORMATS = {"csv": "delimited text", "jsonl": "JSON", "parquet": "Parquet", "xlsx": "xlsx"}
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
 
 
@@ -19,16 +20,29 @@ class SkippedRow(BaseModel):
     cause: str
 
 
+class Column(BaseModel):
+    name: str
+    meaning: str = ""  # a role, "other", "?" where the caller must say, or nothing if unused
+    cells: list[str]  # the first few
+
+
 class Reading(BaseModel):
     format: Literal["csv", "jsonl", "parquet", "xlsx"] = "csv"
     separator: str | None = None
     encoding: str | None = None
     header: bool = True
     columns: dict[str, str] = {}  # what it was taken for -> the file's name for it
+    unused: list[str] = []
+    preview: list[Column] = []
     sample: list[dict[str, Any]] = []
     notes: list[str] = []
     skipped: int = 0
     skipped_rows: list[SkippedRow] = []  # the first LISTED_ROWS
+
+    @property
+    def is_text(self) -> bool:
+        """Whether cells have no types, so that only their spelling shows what they are."""
+        return self.format in ("csv", "xlsx")
 
     def note(self, sentence: str) -> None:
         if sentence not in self.notes:
@@ -37,19 +51,24 @@ class Reading(BaseModel):
     def place(self, line: int) -> str:
         return f"{'Row' if self.format in ('parquet', 'xlsx') else 'Line'} {line}"
 
+    def taken(self) -> str:
+        return ", ".join(f"{role} from {quoted(name)}" for role, name in self.columns.items())
+
+    def respell(self, spell: Callable[[str, str], str]) -> None:
+        """Name options as another place than the command line has them."""
+        self.notes = [respelled(note, spell) for note in self.notes]
+        for row in self.skipped_rows:
+            row.cause = respelled(row.cause, spell)
+
     def describe(self) -> list[str]:
         """Lines for a terminal."""
-        form = [_FORMATS[self.format]]
-        if self.separator:
-            form.append(f"split at {_SEPARATORS.get(self.separator, self.separator)}")
-        if self.encoding:
-            form.append(self.encoding)
-        if not self.header:
-            form.append("no header")
-        lines = [f"Format: {', '.join(form)}."]
+        split = self.separator and f"split at {_SEPARATORS.get(self.separator, self.separator)}"
+        form = [_FORMATS[self.format], split, self.encoding, "" if self.header else "no header"]
+        lines = [f"Format: {', '.join(filter(None, form))}."]
         if self.columns:
-            taken = (f"{role} from {quoted(name)}" for role, name in self.columns.items())
-            lines.append(f"Columns: {', '.join(taken)}.")
+            lines.append(f"Columns: {self.taken()}.")
+        if self.unused:
+            lines.append(f"Unused columns: {listed(self.unused, LISTED_ROWS)}.")
         lines += self.notes
         if self.sample:
             lines.append("First rows:")
@@ -73,5 +92,5 @@ def quoted(value: object) -> str:
     return f'"{shortened(value)}"'
 
 
-def listed(names: list[str]) -> str:
-    return ", ".join(map(quoted, names[:12])) + ", ..." * (len(names) > 12)
+def listed(names: Sequence[str], most: int = 20) -> str:
+    return ", ".join(map(quoted, names[:most])) + ", ..." * (len(names) > most)

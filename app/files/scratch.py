@@ -16,16 +16,26 @@ _PREFIX = "matinee-scratch-"
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """An empty, private folder. A lock beside it shows that its process is alive."""
+    """An empty, private folder. A lock beside it shows that its process is alive.
+
+    Once the lock is let go, another process's sweep may be the one that removes the folder.
+    """
     sweep()
-    with (
-        full_folder_explained(),
-        TemporaryDirectory(prefix=_PREFIX) as holder,
-        FileLock(Path(holder, "lock"), thread_local=False),
-    ):
-        folder = Path(holder, "files")
-        folder.mkdir()  # only now, so that a folder is never swept before it is locked
-        yield folder
+    try:
+        with (
+            TemporaryDirectory(prefix=_PREFIX, ignore_cleanup_errors=True) as holder,
+            FileLock(Path(holder, "lock"), thread_local=False),
+        ):
+            folder = Path(holder, "files")
+            folder.mkdir()  # only now, so that a folder is never swept before it is locked
+            yield folder
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise Unavailable(
+            f"The temporary folder {gettempdir()} is full."
+            " Make room there, or name another with TMPDIR."
+        ) from error
 
 
 def sweep() -> None:
@@ -37,16 +47,3 @@ def sweep() -> None:
                     with FileLock(folder.parent / "lock", blocking=False):
                         shutil.rmtree(folder)
                     shutil.rmtree(folder.parent)
-
-
-@contextmanager
-def full_folder_explained() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
-            raise
-        raise Unavailable(
-            f"The temporary folder {gettempdir()} is full."
-            " Make room there, or name another with TMPDIR."
-        ) from error

@@ -1,39 +1,41 @@
-"""A path, standard input or a URL as a local file. For the command line only."""
+"""A path, standard input, a URL, or the content of an archive, as a local file."""
 
+import gzip
+import re
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
-from pathlib import Path
+from lzma import LZMAError
+from pathlib import Path, PurePosixPath
 from typing import IO
+from zipfile import BadZipFile, ZipFile
 
 from app.errors import InvalidFile
 from app.files.options import check_size
+from app.files.reading import Reading, listed, quoted, shortened
 from app.files.scratch import scratch_folder
 
+# A compression method or an encryption that Python lacks is a RuntimeError.
+_DAMAGE = (BadZipFile, EOFError, OSError, RuntimeError, ValueError, LZMAError, zlib.error)
+_NOT_DATA = r"(?i)(.*/)?(__MACOSX/.*|\.[^/]*|(readme|licen[cs]e|checksums)[^/]*|)"
 
-@contextmanager
-def open_source(source: str) -> Iterator[Path]:
-    """A file that can be read more than once, and that lasts as long as the context."""
+
+def open_source(source: str) -> AbstractContextManager[Path]:
+    """A file that can be read more than once. For the command line only."""
+    if source.lower().startswith(("http://", "https://")):
+        return saved(_download(source), "The download")
     if source == "-":
-        copy = saved(blocks_of(sys.stdin.buffer), "Standard input")
-    elif source.lower().startswith(("http://", "https://")):
-        copy = saved(_download(source), "The download")
-    else:
-        path = Path(source).expanduser()
-        try:
-            file = path.open("rb")
-        except OSError as error:
-            raise InvalidFile(f"Cannot read {source}: {error.strerror}.") from error
-        with file:
-            if path.is_file():
-                yield path
-            else:  # a pipe, as in <(zcat ratings.gz)
-                with saved(blocks_of(file), source) as path:
-                    yield path
-        return
-    with copy as path:
-        yield path
+        return saved(iter(partial(sys.stdin.buffer.read, 2**20), b""), "Standard input")
+    try:
+        file = (path := Path(source).expanduser()).open("rb")
+    except OSError as error:
+        raise InvalidFile(f"Cannot read {source}: {error.strerror}.") from error
+    if not path.is_file():  # a pipe, as in <(zcat ratings.gz)
+        return saved(_blocks_of(file), source)
+    file.close()
+    return nullcontext(path)
 
 
 @contextmanager
@@ -48,8 +50,50 @@ def saved(blocks: Iterable[bytes], what: str) -> Iterator[Path]:
         yield path
 
 
-def blocks_of(file: IO[bytes]) -> Iterator[bytes]:
-    return iter(partial(file.read, 2**20), b"")
+def gzip_blocks(path: Path) -> Iterator[bytes]:
+    with _unpacking(), gzip.open(path) as file:
+        yield from _blocks_of(file)
+
+
+def zip_sizes(path: Path) -> dict[str, int]:
+    with _unpacking(), ZipFile(path) as archive:
+        return {member.filename: member.file_size for member in archive.infolist()}
+
+
+def zip_blocks(path: Path, usual: Sequence[str], part: str, reading: Reading) -> Iterator[bytes]:
+    sizes = {name: n for name, n in zip_sizes(path).items() if not re.fullmatch(_NOT_DATA, name)}
+    name = choose_part(list(sizes), part, usual, "zip")
+    reading.note(f"{quoted(name)} is read from the zip.")
+    check_size(sizes[name], f"Unpacked, {quoted(name)}")
+    with _unpacking(), ZipFile(path) as archive:
+        if archive.getinfo(name).flag_bits & 1:
+            raise InvalidFile("The zip has a password. Unpack it, and import the file inside.")
+        yield from _blocks_of(archive.open(name))
+
+
+def choose_part(names: list[str], part: str, usual: Sequence[str], whole: str) -> str:
+    """The one that was asked for, the only one, or the only one with a usual name."""
+    for pattern in [re.escape(part)] if part else [*usual, "(?s).*"]:
+        fits = [name for name in names if re.fullmatch(pattern, PurePosixPath(name).name, re.I)]
+        if part in names or len(fits) == 1:
+            return part if part in names else fits[0]
+        if fits:
+            break
+    choice = f"{listed(names)}. Choose one of them with `--part`" if names else "no data"
+    raise InvalidFile(f"The {whole} holds {choice}.")
+
+
+@contextmanager
+def _unpacking() -> Iterator[None]:
+    try:
+        yield
+    except _DAMAGE as error:
+        raise InvalidFile(f"The archive is damaged or cut short: {shortened(error)}") from error
+
+
+def _blocks_of(file: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
+    with file:
+        yield from iter(partial(file.read, 2**20), b"")
 
 
 def _download(url: str) -> Iterator[bytes]:

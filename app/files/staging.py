@@ -1,131 +1,150 @@
-"""A file of ratings or events, checked from end to end before any of it is handed on."""
+"""A file of ratings or events, checked from end to end before any of it is handed on.
+
+Its rows wait on disk, with codes for their ids, so that memory does not grow with the file.
+"""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from datetime import UTC, datetime
+from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryFile
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from app.files import columns
-from app.files.arrays import from_mask
-from app.files.formats import open_table
+from app.files.cells import only
 from app.files.ids import read_ids
-from app.files.options import ReadOptions
-from app.files.prefetch import prefetched
 from app.files.reading import SAMPLE_ROWS, Reading
-from app.files.scratch import full_folder_explained
-from app.files.spool import ROW, Spool
-from app.files.table import Chunk, Fault, valid_rows
+from app.files.rows import Rows
+from app.files.scratch import scratch_folder
+from app.files.table import Chunk
 from app.files.times import TimeReader
 from app.records import TYPE_OF_KIND, Feedback, Floats, Ints, Kind
 from app.rules import NO_TIMESTAMP, canonical_movie_id
 
-LEFT_OUT = -1
+ROW = np.dtype([("user", "i4"), ("movie", "i4"), ("value", "f8"), ("time", "i8"), ("kind", "u1")])
+ROWS_IN_MEMORY = 2**20
 
-
-class Values(NamedTuple):
-    """What the rows of a chunk say, beside who, what and when."""
-
-    values: Floats
-    kinds: Ints  # int8: a `Kind`, or LEFT_OUT for a row that the caller does not want
-    faults: list[Fault]
+ReadValues = Callable[[Chunk, Reading], tuple[Floats, Ints]]  # ratings or counts, and kinds
 
 
 class StagedFeedback:
     """A file's valid rows. Their keys are codes: positions in `user_ids` and `movie_ids`.
 
-    With no rows, `lowest` and `highest` are infinite, as the ends of an empty range.
+    With no ratings, `lowest` and `highest` are infinite, as the ends of an empty range.
     """
 
-    def __init__(self, spool: Spool, lowest: float, highest: float, reading: Reading) -> None:
-        self.rows, self.lowest, self.highest, self.reading = spool.rows, lowest, highest, reading
-        self.kinds: list[int] = spool.kinds.tolist()  # how many rows there are of each
-        self.user_ids: list[str] = spool.users.ids.to_pylist()
+    def __init__(self, folder: Path, reading: Reading) -> None:
+        self.reading, self.rows, self.lowest, self.highest = reading, 0, np.inf, -np.inf
+        self.kinds = np.zeros(len(Kind), np.int64)  # how many rows there are of each
+        self.user_ids: list[str] = []
         self.movie_ids: list[str] = []
-        self._spool = spool
-        code_of: dict[str, int] = {}
-        codes = []
-        for spelling in spool.movies.ids.to_pylist():
-            codes.append(code_of.setdefault(canonical_movie_id(spelling), len(code_of)))
-            if len(code_of) > len(self.movie_ids):
-                self.movie_ids.append(spelling)
+        self._path, self._code_of_spelling = folder / "rows", np.empty(0, np.int32)
+
+    def fill(self, parts: Iterator[tuple[pa.Array, pa.Array, NDArray[Any]]]) -> None:
+        """From users, movies and the rest of their rows. Codes go by first appearance."""
+        known = [pa.nulls(0, pa.large_string())] * 2
+        with self._path.open("wb") as file:
+            # Encoding hashes all known ids again. Waiting for more rows keeps the work linear.
+            while waiting := _at_least(parts, max(ROWS_IN_MEMORY // 4, 2 * sum(map(len, known)))):
+                rows = np.concatenate([part[2].view(np.uint8) for part in waiting]).view(ROW)
+                for at, role in enumerate(("user", "movie")):
+                    ids = [known[at], *(part[at].cast(pa.large_string()) for part in waiting)]
+                    encoded = pa.chunked_array(ids).dictionary_encode().combine_chunks()
+                    rows[role] = np.from_dlpack(encoded.indices)[len(known[at]) :]
+                    known[at] = encoded.dictionary
+                file.write(rows.data)
+                ratings = rows["value"][rows["kind"] == Kind.RATING]
+                self.lowest = float(ratings.min(initial=self.lowest))
+                self.highest = float(ratings.max(initial=self.highest))
+                self.kinds += np.bincount(rows["kind"], minlength=len(Kind))
+        self.rows, self.user_ids = int(self.kinds.sum()), known[0].to_pylist()
+        spellings, first = known[1].to_pylist(), dict[str, tuple[int, str]]()
+        codes = [first.setdefault(canonical_movie_id(s), (len(first), s))[0] for s in spellings]
         self._code_of_spelling = np.array(codes, np.int32)
+        self.movie_ids = [spelling for _, spelling in first.values()]
+
+    def pieces(self) -> Iterator[Feedback]:
+        """All rows, in the file's order."""
+        return map(self._feedback, _read(self._path))
 
     def in_file_order(self) -> Feedback:
-        """All rows at once."""
-        pieces = [self._feedback(rows) for rows in self._spool.in_file_order()]
-        return Feedback.join(pieces or [self._feedback(np.empty(0, ROW))])
+        return Feedback.join([*self.pieces()] or [self._feedback(np.empty(0, ROW))])
 
-    def batches(self, rows: int) -> Iterator[Feedback]:
-        """Up to `rows` at a time, by ascending user code; each user's rows keep their order.
+    def batches(self, size: int) -> Iterator[Feedback]:
+        """Up to `size` rows at a time, by ascending user code; each user's rows keep their order.
 
         A user is split between batches only when theirs alone are too many.
         """
-        for piece in map(self._feedback, self._spool.by_user()):
-            while len(piece):
-                users = piece.user_keys
-                end = int(users.searchsorted(users[rows])) or rows if rows < len(users) else rows
+        for rows in (rows for path in self._dealt() for rows in _read(path)):
+            # Sorting keys that end in the position is several times faster than a stable argsort.
+            order = np.sort(rows["user"].astype(np.int64) << 32 | np.arange(len(rows))) & 0xFFFFFFFF
+            piece = self._feedback(rows.take(order))
+            while len(users := piece.user_keys):
+                end = int(users.searchsorted(users[size])) or size if size < len(users) else size
                 yield piece[:end]
                 piece = piece[end:]
 
+    def _dealt(self) -> list[Path]:
+        """A file of rows for each range of users, which fits in memory or is one user."""
+        if self.rows <= ROWS_IN_MEMORY:
+            return [self._path]
+        users, half = len(self.user_ids), ROWS_IN_MEMORY // 2
+        counts = sum(np.bincount(rows["user"], minlength=users) for rows in _read(self._path))
+        starts = np.cumsum(counts) - counts
+        opens_range = (np.diff(starts // half, prepend=-1) > 0) | (counts > half)
+        range_of_user = (opens_range.cumsum() - 1).astype(np.uint16)  # which NumPy sorts by radix
+        paths = [self._path.with_name(str(number)) for number in range(opens_range.sum())]
+        for rows in _read(self._path):
+            ranges = range_of_user[rows["user"]]
+            ends = np.bincount(ranges, minlength=len(paths)).cumsum()
+            shares = np.split(rows.take(ranges.argsort(kind="stable")), ends[:-1])
+            for path, share in zip(paths, shares, strict=True):
+                with path.open("ab") as file:
+                    file.write(share.data)
+        return paths
+
     def _feedback(self, rows: NDArray[Any]) -> Feedback:
-        movies = self._code_of_spelling[rows["movie"]]
         users, *others = (rows[name].copy() for name in ("user", "value", "time", "kind"))
-        return Feedback(users, movies, *others)
+        return Feedback(users, self._code_of_spelling[rows["movie"]], *others)
 
 
 @contextmanager
-def stage(
-    path: Path,
-    table: columns.Kind,
-    options: ReadOptions,
-    read_values: Callable[[Chunk, Reading], Values],
-    on_progress: Callable[[float], None] | None,
-) -> Iterator[StagedFeedback]:
-    """Check and spool a whole file.
+def stage(rows: Rows, read_values: ReadValues) -> Iterator[StagedFeedback]:
+    reading, times = rows.reading, TimeReader(rows.chunks, rows.options, rows.reading)
 
-    `on_progress` is told the share of the file that has been read, from 0 to 1.
-    """
-    with full_folder_explained(), TemporaryFile(prefix="matinee-") as file:
-        spool, lowest, highest, left_out = Spool(file), np.inf, -np.inf, 0
-        with open_table(path, table, options) as (chunks, reading), ExitStack() as stack:
-            time_reader = TimeReader(chunks, options, reading)
-            for chunk in stack.enter_context(prefetched(chunks())):
-                users, user_faults = read_ids(chunk.columns["user"], "user", reading)
-                movies, movie_faults = read_ids(chunk.columns["movie"], "movie", reading)
-                values, kinds, value_faults = read_values(chunk, reading)
-                times, time_faults = time_reader.read(chunk)
-                wanted = kinds != LEFT_OUT
-                faults = user_faults + movie_faults + value_faults + time_faults
-                faults = [fault._replace(rows=fault.rows & wanted) for fault in faults]
-                valid = valid_rows(chunk, faults, reading, options.skip_invalid) & wanted
-                left_out += int((~wanted).sum())
-                if not valid.all():
-                    users, movies = users.filter(from_mask(valid)), movies.filter(from_mask(valid))
-                    values, times, kinds = values[valid], times[valid], kinds[valid]
-                for row in range(min(len(values), SAMPLE_ROWS - len(reading.sample))):
-                    ids = users[row].as_py(), movies[row].as_py()
-                    rest = values[row].item(), times[row].item(), kinds[row].item()
-                    reading.sample.append(_sample(*ids, *rest))
-                spool.add(users, movies, values, times, kinds)
-                lowest, highest = values.min(initial=lowest), values.max(initial=highest)
-                if on_progress:
-                    on_progress(chunk.progress)
-        spool.flush()
-        if left_out:
-            reading.note(f"Rows that --types leaves out: {left_out:,}.")
+    def parts() -> Iterator[tuple[pa.Array, pa.Array, NDArray[Any]]]:
+        for chunk in rows.checked():
+            part = np.empty(len(chunk.lines), ROW)
+            part["value"], part["kind"] = read_values(chunk, reading)
+            users, movies = read_ids(chunk, "user", reading), read_ids(chunk, "movie", reading)
+            part["time"] = times.read(chunk)
+            for at in np.flatnonzero(kept := chunk.kept)[: SAMPLE_ROWS - len(reading.sample)]:
+                reading.sample.append(_sample(users[at].as_py(), movies[at].as_py(), part[at]))
+            yield only(users, kept), only(movies, kept), part if kept.all() else part[kept]
+
+    with scratch_folder() as folder:
+        (staged := StagedFeedback(folder, reading)).fill(parts())
         pa.default_memory_pool().release_unused()  # or a server would keep it for good
-        yield StagedFeedback(spool, float(lowest), float(highest), reading)
+        yield staged
 
 
-def _sample(user: str, movie: str, value: float, time: int, kind: int) -> dict[str, Any]:
-    when = (
-        None if time == NO_TIMESTAMP else f"{datetime.fromtimestamp(time, UTC):%Y-%m-%dT%H:%M:%SZ}"
-    )
+def _at_least(parts: Iterator[Any], rows: int) -> list[Any]:
+    taken = []
+    while rows > 0 and (part := next(parts, None)):
+        taken.append(part)
+        rows -= len(part[0])
+    return taken
+
+
+def _read(path: Path) -> Iterator[NDArray[Any]]:
+    with path.open("rb") as file:
+        while data := file.read(ROWS_IN_MEMORY * ROW.itemsize):
+            yield np.frombuffer(data, ROW)
+
+
+def _sample(user: str, movie: str, row: Any) -> dict[str, Any]:
+    _, _, value, time, kind = row.item()
+    when = None if time == NO_TIMESTAMP else f"{np.datetime64(time, 's')}Z"
     what = {"type": TYPE_OF_KIND[Kind(kind)], "count": int(value)} if kind else {"rating": value}
     return {"user": user, "movie": movie, **what, "time": when}

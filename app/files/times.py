@@ -1,27 +1,33 @@
-"""The column of times: what its numbers count, and in which order its dates are."""
+"""The column of times: what its numbers count, and how its dates are written."""
 
 import time
+from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from app.errors import InvalidFile
-from app.files.arrays import as_text, from_mask, matches
-from app.files.columns import plain
-from app.files.dates import SLASHED, date_parts, read_dates
-from app.files.guards import PADDING
-from app.files.numbers import NO_VALUE, read_numbers
+from app.files.cells import NO_VALUE, as_text, from_texts, matches, only, read_numbers, to_floats
 from app.files.options import ReadOptions
 from app.files.reading import Reading, quoted
-from app.files.table import Chunk, Chunks, Fault
+from app.files.table import Chunk, Chunks
 from app.records import Floats, Ints
 from app.rules import MAX_SECONDS_AHEAD, NO_TIMESTAMP
 
-ROLE = "timestamp"
+ROLE, ORDERS = "timestamp", ("day-first", "month-first")
 _SPREADSHEET_1970 = 25_569  # spreadsheets count days from the end of 1899
-_ROUNDED = r"^\d([.,]\d{1,5})?E\+\d+$"
-_TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_EITHER_ORDER = r"^ *(?:[A-Za-z]+,? )?\d\d?[-/ ]\d"  # dates with dots are day-first
+_PARTS = (
+    r"^ *(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+    r"(?P<day>\d{8}|(?:\d+|[a-z]+)[a-z]*[-/., ]*(?:\d+|[a-z]+)[a-z]*[-/., ]+\d+|\d+[a-z]{3}\d+)"
+    r"(?:(?:t|_|,? +(?:at )?)(?P<hour>[01]?\d|2[0-3])[:.]?(?P<minute>[0-5]\d)"
+    r"(?:[:.]?(?P<second>[0-6]\d)(?:[.,]\d+)?)?[ \x{202f}]?(?P<half>[ap]m)?)? ?(?:z|utc|gmt)? ?"
+    r"(?:(?P<sign>[-+])(?P<zone_hour>[01]?\d):?(?P<zone_minute>[0-5]\d)?)?(?: \(.*\))? *$"
+)
+_BETWEEN_WORDS = r"(\d)(?:st|nd|rd|th)\W+|(sep)t\W+|\W+"
+_DAYS = ("%d-%b-%y", "%d-%b-%Y", "%b-%d-%y", "%b-%d-%Y", "%Y-%m-%d", "%Y-%b-%d", "%Y%m%d", "%d%b%Y")
 
 
 class TimeReader:
@@ -29,107 +35,122 @@ class TimeReader:
 
     def __init__(self, chunks: Chunks, options: ReadOptions, reading: Reading) -> None:
         self._chunks, self._reading = chunks, reading
-        self._asked_order = options.date_order
         self._order: str = options.date_order
         self._unit: str = options.time_unit
-        self._latest = time.time() + MAX_SECONDS_AHEAD
 
-    def read(self, chunk: Chunk) -> tuple[Ints, list[Fault]]:
+    def read(self, chunk: Chunk) -> Ints:
         """Epoch seconds, with NO_TIMESTAMP where a row has none."""
-        if ROLE not in chunk.columns:
-            return np.full(len(chunk.lines), NO_TIMESTAMP, np.int64), []
-        column = chunk.columns[ROLE]
-        blank = np.zeros(len(column), np.bool_)
+        if (column := chunk.columns.get(ROLE)) is None:
+            return np.full(len(chunk.lines), NO_TIMESTAMP, np.int64)
+        if (clocks := chunk.columns.get("clock")) is not None:
+            both = pc.binary_join_element_wise(*map(as_text, [column, clocks]), " ")
+            column = chunk.columns[ROLE] = pc.utf8_trim_whitespace(both)
+        seconds, column = np.full(len(column), np.nan), only(column, kept := chunk.kept)
         if pa.types.is_timestamp(column.type):
-            ticks = column.cast(pa.int64()).fill_null(0).to_numpy()
-            seconds = (ticks // _TICKS[column.type.unit]).astype(np.float64)
-            blank = column.is_null().to_numpy(zero_copy_only=False)
+            seconds[kept] = to_floats(column.cast(pa.timestamp("s"), safe=False).cast(pa.int64()))
         else:
-            numbers = read_numbers(column)
-            seconds = self._from_numbers(numbers)
-            if column.type == pa.string() and matches(column[:1].drop_null(), _ROUNDED).any():
-                self._reading.note("A spreadsheet has rounded the times, so they may be days off.")
-            if (others := np.isnan(numbers)).any():
-                texts = _texts(column)
-                blank = matches(texts, NO_VALUE)
-                dated = others & ~blank
-                dates = texts.filter(from_mask(dated))
-                seconds[dated] = self._from_dates(dates, chunk.lines[dated])
-        usable = (seconds >= 0) & (seconds <= self._latest) & ~blank
-        times = np.where(usable, seconds, NO_TIMESTAMP).astype(np.int64)
-        order = "" if self._order == "auto" else f" (read {self._order}; see --date-order)"
-        ignore = f"--columns {ROLE}= leaves the times out"
-        return times, [
-            Fault(ROLE, np.isnan(seconds) & ~blank, f"is not a date or a time{order}; {ignore}"),
-            Fault(ROLE, seconds < 0, f"is before 1970; {ignore}"),
-            Fault(ROLE, seconds > self._latest, f"is more than a day in the future{order}"),
-        ]
+            seconds[kept] = self._from_numbers(read_numbers(column))
+        if matches(column[:1], r"^\d([.,]\d{1,5})?E\+\d+$").any():
+            self._reading.note("A spreadsheet has rounded the times, so they may be days off.")
+        if (dated := np.isnan(seconds) & kept).any():
+            dated &= ~matches(texts := as_text(chunk.columns[ROLE]), NO_VALUE)
+            seconds[dated] = self._from_dates(only(texts, dated), chunk.lines[dated])
+        order = f" (read {self._order}; see `--date-order`)" if self._order in ORDERS else ""
+        ignore = f"to leave the times out, use `--columns {ROLE}=`"
+        chunk.reject(ROLE, np.isnan(seconds) & dated, f"is not a date or a time{order}; {ignore}")
+        chunk.reject(ROLE, seconds < 0, f"is before 1970; {ignore}")
+        is_ahead = seconds > time.time() + MAX_SECONDS_AHEAD
+        chunk.reject(ROLE, is_ahead, f"is more than a day in the future{order}")
+        return np.where((seconds >= 0) & ~is_ahead, seconds, NO_TIMESTAMP).astype(np.int64)
 
+    @np.errstate(all="ignore")
     def _from_numbers(self, numbers: Floats) -> Floats:
-        if self._unit == "auto" and len(known := numbers[np.isfinite(numbers)]):
+        if self._unit == "auto" and len(known := numbers[np.isfinite(numbers)][:1_000]):
             self._unit = self._guess_unit(known)
-        with np.errstate(all="ignore"):
-            match self._unit:
-                case "days":
-                    return np.round((numbers - _SPREADSHEET_1970) * 86_400)
-                case "digits":
-                    digits = np.where(np.abs(numbers) < 1e8, numbers, 0).astype(np.int64)
-                    return read_dates(as_text(pa.array(digits)), False, False)
-                case "milliseconds":
-                    return np.floor(numbers / 1_000)
-                case "epoch" if (numbers >= 1e11).any():
-                    # 1e11 is the year 5138 in seconds and 1973 in milliseconds, and so on.
-                    self._reading.note("Times in milliseconds or finer are cut to seconds.")
-                    return np.floor(numbers / 1_000.0 ** np.digitize(numbers, [1e11, 1e14, 1e17]))
-            return np.floor(numbers)
+        if self._unit == "days":
+            return np.round((numbers - _SPREADSHEET_1970) * 86_400)
+        if self._unit == "digits":
+            return read_dates(as_text(pa.array(numbers)), self._order)
+        if self._unit == "epoch" and (numbers >= 1e11).any():
+            # 1e11 is the year 5138 in seconds and 1973 in milliseconds, and so on.
+            self._reading.note("Times in milliseconds or finer are cut to seconds.")
+            return numbers / 1_000.0 ** np.digitize(numbers, [1e11, 1e14, 1e17])
+        return numbers / 1_000 if self._unit == "milliseconds" else numbers
 
     def _guess_unit(self, numbers: Floats) -> str:
-        low, high = np.quantile(numbers[:1_000], [0.1, 0.9], method="nearest")
+        reading, (low, high) = self._reading, np.quantile(numbers, [0.1, 0.9], method="nearest")
         # Whole numbers under the name that an export gives them are always epoch times.
-        exported = plain(self._reading.columns[ROLE]) == ROLE and not (numbers[:1_000] % 1).any()
-        if not exported and low >= _SPREADSHEET_1970 and high < 60_000:
-            self._reading.note("Times are read as a spreadsheet's day numbers; see --time-unit.")
-            return "days"
-        if not exported and low >= 1970_01_01 and high < 2100_00_00:
-            self._reading.note("Times are read as year, month and day; see --time-unit.")
-            return "digits"
-        if high < 100 and not self._reading.header:
+        if reading.columns[ROLE].lower() != ROLE or (numbers % 1).any():
+            if low >= _SPREADSHEET_1970 and high < 60_000:
+                reading.note("Times are read as a spreadsheet's day numbers; see `--time-unit`.")
+                return "days"
+            if low >= 1970_01_01 and high < 2100_00_00:
+                reading.note("Times are read as year, month and day; see `--time-unit`.")
+                return "digits"
+        if high < 100 and not reading.header and reading.separator == ",":
             raise InvalidFile(
-                f"The file has no header, and {self._reading.columns[ROLE]} holds numbers such as "
-                f"{high:g}, too small for times. If ratings such as 4,5 were split at their comma, "
-                f"save the file with semicolons. Otherwise use --columns {ROLE}= to leave that "
-                "column out, or --time-unit seconds to keep it."
+                f"The file has no header, and {reading.columns[ROLE]} holds numbers too small for "
+                "times. If ratings such as 4,5 were split at their comma, save the file with "
+                f"semicolons. Otherwise use `--columns {ROLE}=` or `--time-unit seconds`."
             )
         if high < 1e8:
-            self._reading.note(
-                f"Times such as {high:.0f} are read as seconds, which puts them before 1974. "
-                "If that is wrong, see --time-unit and --columns."
-            )
+            reading.note("Times are read as seconds, and so are before 1974; see `--time-unit`.")
         return "epoch"
 
-    def _from_dates(self, texts: pa.Array, lines: Ints) -> Floats:
-        if self._order == "auto" and matches(texts, r"^\d\d?[-/]\d").any():
-            rows, parts = date_parts(texts, SLASHED)
-            if len(doubtful := rows[parts["day"] != parts["month"]]):
-                self._order = self._proven_order(texts[doubtful[0]].as_py(), lines[doubtful[0]])
-        return read_dates(texts, self._order == "month-first", self._asked_order == "month-first")
+    def _from_dates(self, dates: pa.Array, lines: Ints) -> Floats:
+        if self._order == "auto" and matches(dates, _EITHER_ORDER).any():
+            self._order = self._proven_order()
+        seconds = read_dates(dates, self._order)
+        if self._order == "unproven":
+            differs = np.abs(seconds - read_dates(dates, "month-first")) > 0
+            for at in np.flatnonzero(differs & matches(dates, _EITHER_ORDER))[:1]:
+                raise InvalidFile(
+                    f"{self._reading.place(lines[at])}: the date {quoted(dates[at])} could have "
+                    "the day or the month first, and no date in the file settles it. "
+                    "Use `--date-order day-first` or `--date-order month-first`."
+                )
+        return seconds
 
-    def _proven_order(self, doubtful: str, line: int) -> str:
-        """The order of the first date, anywhere in the file, that can be read in only one way."""
-        for chunk in self._chunks():
-            if ROLE in chunk.columns:
-                texts = _texts(chunk.columns[ROLE])
-                rows, parts = date_parts(texts, SLASHED)
-                for at in np.flatnonzero((parts["day"] > 12) != (parts["month"] > 12))[:1]:
-                    order = "day-first" if parts["day"][at] > 12 else "month-first"
-                    self._reading.note(f"Dates are {order}, as {quoted(texts[rows[at]])} shows.")
+    def _proven_order(self) -> str:
+        """The order of the first date, anywhere in the file, that reads in only one way."""
+        for column in (chunk.columns[ROLE] for chunk in self._chunks() if ROLE in chunk.columns):
+            dates = only(as_text(column), matches(column, _EITHER_ORDER))
+            for some in dates[:100], dates[100:]:
+                fails = [np.isnan(read_dates(some, order)) for order in ORDERS]
+                for at in np.flatnonzero(fails[0] != fails[1])[:1]:
+                    order = ORDERS[int(fails[0][at])]
+                    self._reading.note(f"Dates are {order}, as {quoted(some[at])} shows.")
                     return order
-        raise InvalidFile(
-            f"{self._reading.place(line)}: the date {quoted(doubtful)} could have the day or the "
-            "month first, and no date in the file settles it. "
-            "Use --date-order day-first or --date-order month-first."
-        )
+        return "unproven"
 
 
-def _texts(column: pa.Array) -> pa.Array:
-    return pc.utf8_trim(as_text(column), PADDING)
+def read_dates(texts: pa.Array, order: str) -> Floats:
+    """Epoch seconds, with NaN for whatever is not a date. A date with no zone is in UTC."""
+    for zone in (None, "UTC"):
+        with suppress(pa.ArrowInvalid):  # unless all are ISO 8601
+            texts[:16].cast(pa.timestamp("us", zone))  # failing is slow, so fail on a few
+            return to_floats(texts.cast(pa.timestamp("us", zone)).cast(pa.int64())) // 10**6
+    if matches(texts := pc.ascii_lower(texts), r":.* \d{4}$").any():  # as C's ctime writes them
+        texts = pc.replace_substring_regex(texts, r"^(\D+ \d+) (\d+:.*) (\d{4})$", r"\1 \3 \2")
+    parts = map(as_text, pc.extract_regex(texts, _PARTS).flatten())
+    days, *clock, half, sign, zone_hour, zone_minute = parts
+    days, start = days.dictionary_encode(), "%m-%d" if order == "month-first" else "%d-%m"
+    spelled = pc.replace_substring_regex(days.dictionary, _BETWEEN_WORDS, r"\1\2-")
+    formats = [f"{start}-%y", f"{start}-%Y", *_DAYS]
+    tries = (pc.strptime(spelled, format, "s", error_is_null=True) for format in formats)
+    day = to_floats(pc.coalesce(*tries).cast(pa.int64()))[np.from_dlpack(days.indices).astype(int)]
+    numbers = (pc.ascii_lpad(part, 1, "0") for part in (*clock, zone_hour, zone_minute))
+    hour, minute, second, zone_hour, zone_minute = map(read_numbers, numbers)
+    hour = np.where(matches(half, "m"), hour % 12 + 12 * matches(half, "p"), hour)
+    offset = np.where(matches(sign, "-"), -1, 1) * (zone_hour * 60 + zone_minute)
+    seconds = day + (hour * 60 + minute - offset) * 60 + second
+    return np.where(day > -3e10, seconds, np.nan)  # %Y would take the 14 of 14-03-21
+
+
+def are_times(cells: Sequence[str]) -> bool:
+    """Whether most of some cells are dates, or the epoch times of recent decades."""
+    numbers, now = read_numbers(texts := from_texts(cells)), time.time()
+    seconds = np.where(numbers > now, numbers / 1_000, numbers)
+    dates = np.fmax(*(read_dates(texts, order) for order in ORDERS))
+    fits = ((seconds > 8e8) & (seconds < now)) | ((dates > 0) & (dates < 2 * now))
+    return bool(fits.sum() > 0.8 * len(cells))

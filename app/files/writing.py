@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterable, Iterator
 from pathlib import PurePath
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, cast, get_args
 
 import numpy as np
 import orjson
@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from app.errors import InvalidRequest
-from app.files.genres import NO_GENRES
-from app.files.guards import NEEDS_GUARD, guarded
+from app.files.attributes import NO_ITEMS, OPENS_LIST
+from app.files.cells import NEEDS_GUARD, guarded
 
 Format: TypeAlias = Literal["csv", "jsonl", "parquet"]
 
@@ -48,23 +48,16 @@ RECOMMENDATIONS = pa.schema(
     }
 )
 
-_SUFFIXES: dict[str, Format] = {
-    "": "csv",
-    ".csv": "csv",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".parquet": "parquet",
-    ".pq": "parquet",
-}
 _ROWS = 2**17  # in a piece of text or a Parquet row group
 
 
 def format_of(filename: str | PurePath) -> Format:
     """The format that a name's ending asks for. With no ending, as for `-`, it is CSV."""
     suffix = PurePath(filename).suffix.lower()
-    if suffix not in _SUFFIXES:
+    format = {"": "csv", ".ndjson": "jsonl", ".pq": "parquet"}.get(suffix, suffix[1:])
+    if format not in get_args(Format):
         raise InvalidRequest(f"Cannot write a {suffix} file. Use .csv, .jsonl or .parquet.")
-    return _SUFFIXES[suffix]
+    return cast(Format, format)
 
 
 def write_table(
@@ -81,7 +74,7 @@ def write_table(
     elif format == "jsonl":
         yield from map(_json_lines, pieces)
     else:
-        yield ",".join(schema.names).encode() + b"\n"
+        yield ",".join(_in_quotes(guarded(pa.array(schema.names))).to_pylist()).encode() + b"\n"
         yield from map(_csv, pieces)
     pa.default_memory_pool().release_unused()
 
@@ -111,12 +104,19 @@ def _csv(batch: pa.RecordBatch) -> bytes:
 
 
 def _csv_cells(column: pa.Array) -> pa.Array:
+    if pa.types.is_list(column.type) or (column.type == pa.string() and not _all_digits(column)):
+        return _in_quotes(csv_text(column))
+    return column.cast(pa.string()).fill_null("")
+
+
+def csv_text(column: pa.Array) -> pa.Array:
+    """What the cells of a column hold, inside any quotes."""
     if pa.types.is_list(column.type):
-        column = _genre_cells(column)
-    elif column.type != pa.string() or _all_digits(column):
-        return column.cast(pa.string()).fill_null("")
-    else:
-        column = guarded(column)
+        return _list_cells(column)
+    return guarded(column) if column.type == pa.string() else column.cast(pa.string())
+
+
+def _in_quotes(column: pa.Array) -> pa.Array:
     # Semicolons and tabs too, lest a spreadsheet that splits at them find a formula after one.
     needs_quotes = pc.match_substring_regex(column, '[",;\t\r\n]')
     if pc.any(needs_quotes).as_py():
@@ -125,10 +125,11 @@ def _csv_cells(column: pa.Array) -> pa.Array:
     return column.fill_null("")
 
 
-def _genre_cells(lists: pa.Array) -> pa.Array:
+def _list_cells(lists: pa.Array) -> pa.Array:
     """`A|B`, or a JSON list where that would not read back the same."""
     cells = pc.binary_join(lists, "|")
-    awkward = pc.match_substring_regex(lists.flatten(), rf"[|,;]|^\[|{NEEDS_GUARD}|{NO_GENRES}")
+    misleading = rf"[|,;]|{OPENS_LIST}|{NEEDS_GUARD}|{NO_ITEMS}"
+    awkward = pc.match_substring_regex(lists.flatten(), misleading)
     rows = pc.list_parent_indices(lists).filter(awkward).to_numpy()
     as_json = np.isin(np.arange(len(lists)), rows)
     return pc.replace_with_mask(cells, as_json, _each_as_json(lists.filter(as_json)))
@@ -137,7 +138,8 @@ def _genre_cells(lists: pa.Array) -> pa.Array:
 def _json_lines(batch: pa.RecordBatch) -> bytes:
     parts: list[pa.Array | str] = []
     for name, column in zip(batch.schema.names, batch.columns, strict=True):
-        parts += [f'{"," if parts else "{"}"{name}":', _json_values(column).fill_null("null")]
+        key = ("," if parts else "{") + orjson.dumps(name).decode()
+        parts += [f"{key}:", _json_values(column).fill_null("null")]
     return _lines([*parts, "}\n"])
 
 

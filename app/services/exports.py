@@ -1,12 +1,15 @@
 """Ratings, events and movies as a stream of bytes, a page at a time."""
 
 from collections.abc import Callable, Generator, Iterator, Sequence
-from typing import TypeAlias
+from contextlib import suppress
+from typing import Any, TypeAlias
 
 import numpy as np
+import orjson
 import pyarrow as pa
 
-from app.files.writing import EVENTS, MOVIES, RATINGS, Format, write_table
+from app.files.attributes import read_attribute
+from app.files.writing import EVENTS, MOVIES, RATINGS, Format, csv_text, write_table
 from app.records import TYPE_OF_KIND, Kind, Movie, Ratings
 from app.services.stalls import closed_on_stall
 from app.services.store import Store
@@ -27,7 +30,11 @@ def export_events(store: Store, format: Format) -> ByteStream:
 def export_movies(store: Store, format: Format) -> ByteStream:
     with store.database.read() as transaction:
         listed = sorted(movies.changed_since(transaction, 0))
-    yield from write_table([_movie_batch(listed)], MOVIES, format)
+    batch = _movie_batch(listed)
+    for name in sorted({name for movie in listed for name in movie.attributes}):
+        values = [movie.attributes.get(name) for movie in listed]
+        batch = batch.append_column(*_attribute_column(name, values, is_text=format == "csv"))
+    yield from write_table([batch], batch.schema, format)
 
 
 def _of_one_moment(
@@ -69,3 +76,18 @@ def _movie_batch(listed: Sequence[Movie]) -> pa.RecordBatch:
     """Movies are never deleted, so when all are sorted by key, a key is a position."""
     columns = [[getattr(movie, field) for movie in listed] for field in Movie._fields[1:6]]
     return pa.record_batch(columns, schema=MOVIES)
+
+
+def _attribute_column(name: str, values: list[Any], is_text: bool) -> tuple[str, pa.Array]:
+    """The plainest header and column that an import reads back as these values."""
+    types = {type(value) for value in values if value is not None}
+    if len(types) == 1 or types == {int, float}:
+        column = pa.array(values, pa.list_(pa.string()) if tuple in types else None)
+        cells = (csv_text(column) if is_text else column).to_pylist()
+        for header in name, f"{name}:{'list' if tuple in types else 'text'}":
+            with suppress(ValueError):
+                written = csv_text(pa.array([header]))[0].as_py() if is_text else header
+                if read_attribute(written, cells, is_text) == (name, values):
+                    return header, column
+    as_json = [None if value is None else orjson.dumps(value) for value in values]
+    return f"{name}:json", pa.array(as_json, pa.string())

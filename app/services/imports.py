@@ -2,9 +2,12 @@
 
 import secrets
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -14,18 +17,20 @@ from app.files.events import stage_events
 from app.files.movies import read_movies
 from app.files.options import EventOptions, ReadOptions
 from app.files.ratings import stage_ratings
+from app.files.rows import Source
 from app.files.staging import StagedFeedback
-from app.records import TYPE_OF_KIND, Feedback, Ints, Mask, Movie, OnProgress
-from app.rules import NO_TIMESTAMP, Scale
+from app.records import TYPE_OF_KIND, Feedback, Ints, Kind, Mask, Movie, OnProgress
+from app.rules import NO_TIMESTAMP, AttributeKind, kind_of
+from app.services.import_checks import scale_after, warn_of_other_ids
+from app.services.rating_checks import check_scale, check_zeros
 from app.services.store import Store
 from app.services.summaries import EventsSummary, MoviesSummary, RatingsSummary
+from app.services.title_matching import TitleMatcher
 from app.storage import events, movies, ratings, users
 from app.storage.database import Transaction
-from app.storage.state import State
 
 ROWS_PER_TRANSACTION = 100_000
 MOVIES_PER_TRANSACTION = 5_000
-DEFAULT_MAX_RATING, NARROWED_MAX_RATING = 10.0, 5.0
 _HOLD_SECONDS = 15
 
 
@@ -36,20 +41,26 @@ def import_ratings(
     dry_run: bool = False,
     on_progress: OnProgress = lambda stage, done: None,
 ) -> RatingsSummary:
-    state = store.database.state()
+    state, matcher = store.database.state(), _matcher(store, options)
     with _retraining_held(store, on_progress, writes=not dry_run) as report:
-        allowed = _scale_for(state, highest=np.inf)
-        with stage_ratings(path, options, allowed, lambda done: report("checking", done)) as staged:
-            scale = _scale_for(state, staged.highest) if staged.rows else state.scale
-            stored = 0 if dry_run else _store_ratings(store, staged, report)
+        source = Source(path, partial(report, "checking"), matcher.identify)
+        with stage_ratings(source, options, scale_after(store, state, options, np.inf)) as staged:
+            rows = int(staged.kinds[Kind.RATING])
+            scale = scale_after(store, state, options, staged.highest) if rows else state.scale
+            check_zeros(staged, options)
+            check_scale(staged, options, scale, is_new=not (state.ratings or state.max_is_set))
+            warn_of_other_ids(store, staged.movie_ids, False, staged.reading)
+            stored = 0 if dry_run else _store_ratings(store, staged, options, report)
     return RatingsSummary(
-        rows=staged.rows,
+        rows=rows,
         stored=stored,
-        superseded=0 if dry_run else staged.rows - stored,
+        superseded=0 if dry_run else rows - stored,
+        events=staged.rows - rows,
+        unmatched=matcher.unmatched_among(staged.movie_ids),
         users=len(staged.user_ids),
         movies=len(staged.movie_ids),
-        lowest=staged.lowest if staged.rows else None,
-        highest=staged.highest if staged.rows else None,
+        lowest=staged.lowest if rows else None,
+        highest=staged.highest if rows else None,
         scale=(scale.low, scale.high),
         dry_run=dry_run,
         reading=staged.reading,
@@ -63,18 +74,22 @@ def import_events(
     dry_run: bool = False,
     on_progress: OnProgress = lambda stage, done: None,
 ) -> EventsSummary:
+    matcher = _matcher(store, options)
     with (
         _retraining_held(store, on_progress, writes=not dry_run) as report,
-        stage_events(path, options, lambda done: report("checking", done)) as staged,
+        stage_events(
+            Source(path, partial(report, "checking"), matcher.identify), options
+        ) as staged,
     ):
-        batches = _with_running_totals(staged.batches(ROWS_PER_TRANSACTION))
-        stored = 0 if dry_run else _store(store, staged, batches, _put_events, report)
+        warn_of_other_ids(store, staged.movie_ids, False, staged.reading)
+        stored = 0 if dry_run else _store(store, staged, _put_events, report)
     return EventsSummary(
         rows=staged.rows,
         stored=stored,
         repeated=0 if dry_run else staged.rows - stored,
         users=len(staged.user_ids),
         movies=len(staged.movie_ids),
+        unmatched=matcher.unmatched_among(staged.movie_ids),
         types={name: rows for kind, name in TYPE_OF_KIND.items() if (rows := staged.kinds[kind])},
         dry_run=dry_run,
         reading=staged.reading,
@@ -94,40 +109,59 @@ def import_movies(
 
     file = read_movies(path, options, find_clashes)
     rows = len(file.movies)
+    warn_of_other_ids(store, (movie.id for movie in file.movies), True, file.reading)
+    # A blank cell clears a value, but a title with no year in it leaves the stored year.
+    fields = file.fields - ({"year"} - file.reading.columns.keys()) | {"attributes"}
     if not dry_run:
         with _retraining_held(store, on_progress, writes=True) as report, _interruption_explained():
             began = store.database.state()
             for start in range(0, rows, MOVIES_PER_TRANSACTION):
                 part = file.movies[start : start + MOVIES_PER_TRANSACTION]
                 with store.bulk_write(after=began) as transaction:
-                    movies.put(transaction, part, file.columns)
+                    movies.put(transaction, part, fields)
                 report("storing", (start + len(part)) / rows)
     return MoviesSummary(
         rows=rows,
         stored=0 if dry_run else rows,
         fields=sorted(file.fields),
+        attributes=_attribute_kinds(file.movies),
         dry_run=dry_run,
         reading=file.reading,
     )
 
 
-def _scale_for(state: State, highest: float) -> Scale:
-    """The rating scale after an import. A first import chooses its top, unless a setting has."""
-    if state.ratings or state.max_is_set:
-        return state.scale
-    narrows = state.min_rating < NARROWED_MAX_RATING >= highest
-    return Scale(state.min_rating, NARROWED_MAX_RATING if narrows else DEFAULT_MAX_RATING)
+def _matcher(store: Store, options: ReadOptions) -> TitleMatcher:
+    """Only one person's file is matched against the catalogue."""
+    with store.database.read() as transaction:
+        return TitleMatcher(movies.changed_since(transaction, 0) if options.user else ())
 
 
-def _store_ratings(store: Store, staged: StagedFeedback, report: OnProgress) -> int:
+def _attribute_kinds(listed: list[Movie]) -> dict[str, AttributeKind]:
+    """The commonest kind among each attribute's first values."""
+    kinds: dict[str, AttributeKind] = {}
+    for name in listed[0].attributes if listed else ():
+        values = (value for movie in listed if (value := movie.attributes[name]) is not None)
+        for kind, _ in Counter(map(kind_of, islice(values, 1_000))).most_common(1):
+            kinds[name] = kind
+    return kinds
+
+
+def _store_ratings(
+    store: Store, staged: StagedFeedback, options: ReadOptions, report: OnProgress
+) -> int:
     def put(transaction: Transaction, batch: Feedback, first_new_user_key: int) -> Mask:
+        if staged.kinds[Kind.RATING] < staged.rows:
+            _put_events(transaction, batch.events(), first_new_user_key)
+            if not len(batch := batch.ratings()):
+                return np.zeros(0, np.bool_)
         state = transaction.state
-        state.max_rating = _scale_for(state, staged.highest).high
-        if staged.highest not in state.scale or staged.lowest not in state.scale:
-            raise Unavailable(f"The rating scale has just become {state.scale}.")
+        scale = scale_after(store, state, options, staged.highest)
+        if staged.highest not in scale or staged.lowest not in scale:
+            raise Unavailable(f"The rating scale has just become {scale}.")
+        state.min_rating, state.max_rating = scale.low, scale.high
         return ratings.put(transaction, batch, first_new_user_key)
 
-    return _store(store, staged, staged.batches(ROWS_PER_TRANSACTION), put, report)
+    return _store(store, staged, put, report)
 
 
 def _put_events(transaction: Transaction, batch: Feedback, first_new_user_key: int) -> Mask:
@@ -143,7 +177,8 @@ def _with_running_totals(batches: Iterable[Feedback]) -> Iterator[Feedback]:
     for batch in batches:
         continues = len(totals) and totals.user_keys[0] == batch.user_keys[0]
         yield (whole := Feedback.join([totals, batch]) if continues else batch)
-        undated = whole[(whole.user_keys == whole.user_keys[-1]) & (whole.times == NO_TIMESTAMP)]
+        whole = whole.events()
+        undated = whole[(whole.user_keys == batch.user_keys[-1]) & (whole.times == NO_TIMESTAMP)]
         series = events.series_of(undated)
         _, first, which = np.unique(series, return_index=True, return_inverse=True)
         totals = replace(undated[first], values=np.bincount(which, undated.values).astype(float))
@@ -152,12 +187,14 @@ def _with_running_totals(batches: Iterable[Feedback]) -> Iterator[Feedback]:
 def _store(
     store: Store,
     staged: StagedFeedback,
-    batches: Iterable[Feedback],
     put: Callable[[Transaction, Feedback, int], Mask],
     report: OnProgress,
 ) -> int:
-    """Returns how many rows changed anything. The keys in `batches` are the file's codes."""
+    """Returns how many rows changed anything."""
     stored = written = users_added = 0
+    batches = staged.batches(ROWS_PER_TRANSACTION)  # whose keys are the file's codes
+    if staged.kinds[Kind.RATING] < staged.rows:
+        batches = _with_running_totals(batches)
     with _interruption_explained():
         began = store.database.state()
         movie_keys = _movie_keys(store, staged.movie_ids)
@@ -168,6 +205,8 @@ def _store(
                 all_new = users_before == users_added <= batch.user_keys[0]
                 user_keys = _user_keys(transaction, batch.user_keys, staged.user_ids, all_new)
                 keyed = replace(batch, user_keys=user_keys, movie_keys=movie_keys[batch.movie_keys])
+                if deleted := movies.deleted_since(transaction, began.version):
+                    keyed = keyed[~np.isin(keyed.movie_keys, deleted)]
                 stored += int(put(transaction, keyed, users_before).sum())
                 users_added += transaction.state.last_user_key + 1 - users_before
             written += len(batch)

@@ -87,6 +87,12 @@ def all_ids(transaction: Transaction) -> Sequence[str | None]:
     return ids
 
 
+def canonical_ids(transaction: Transaction, titled: bool) -> set[str]:
+    """Of the movies that have a title, or of those that have none."""
+    statement = select(movies.c.canonical_id).where(movies.c.title.is_not(None) == titled)
+    return {*transaction.execute(statement.execution_options(yield_per=_ROWS_AT_ONCE)).scalars()}
+
+
 def find(transaction: Transaction, movie_id: str) -> Movie | None:
     canonical_id = canonical_movie_id(movie_id)
     stored = _stored(transaction, [canonical_id]).get(canonical_id)

@@ -71,6 +71,6 @@ def test_a_user_and_a_movie_with_only_events_are_no_cold_start(filled):
 
 def test_an_upload_of_events_takes_their_options(empty):
     outcome = upload(empty, "user,movie\nada,m1\nbob,m1\n", kind="events", type="play")
-    assert "2 events by 2 users of 1 movie: 2 plays. Stored." in outcome
+    assert "2 events by 2 users of 1 movie: 2 plays. 2 stored, 0 repeated" in outcome
     assert "/import/events?type=play" in outcome
     assert empty.read("/stats")["events"] == 2

@@ -67,19 +67,29 @@ def test_a_refused_file_is_settled_on_the_page(empty, page):
     form = page.locator("#ratings")
     choose(page, "ratings", "a1,a2,a3,a4\nada,m1,4,01/02/2024\nbob,m1,good,03/02/2024\n")
     expect(form).to_contain_text("This file cannot be read as it is")
-    form.get_by_label("Columns").fill("user=a1,movie=a2,rating=a3,time=a4")
-    page.keyboard.press("Enter")
-    expect(form.locator(".outcome")).to_contain_text("--date-order")
+    for name, meaning in ("a1", "User"), ("a2", "Movie"), ("a3", "Rating"):
+        form.get_by_label(f"The meaning of {name}").select_option(label=meaning)
+    expect(form.locator(".outcome")).to_contain_text("use “Timestamp” in the menu of a4")
+    form.get_by_label("The meaning of a4").select_option(label="Timestamp")
+    expect(form.locator(".outcome")).to_contain_text("Use “Date order: day-first”")
     form.get_by_label("Date order").select_option("day-first")
     expect(form.locator(".outcome")).to_contain_text("Line 3")
     expect(button(page, "Store and train")).to_be_disabled()
     form.get_by_label("Skip invalid").check()
     expect(form).to_contain_text("1 invalid row left out")
-    expect(form.locator("th")).to_contain_text(["from a1", "from a2", "from a3", "from a4"])
+    expect(form.locator("th .quiet")).to_contain_text(["from a1", "from a2", "from a3", "from a4"])
     button(page, "Store and train").click()
     expect(page.get_by_text("Your ratings are in")).to_be_visible()
     stored = {"user": "ada", "movie": "m1", "rating": 4, "timestamp": 1_706_745_600}
     assert empty.read("/ratings")["items"] == [stored]
+
+    page.goto(f"{empty.url}/ui/import")
+    choose(page, "ratings", "user,movie,rating,date\nada,m1,9,2001-01-01\n")
+    form.get_by_label("Scale").fill("0-10")
+    page.keyboard.press("Enter")
+    expect(form).to_contain_text("from 4.5 to 4.5")
+    button(page, "Store").click()
+    expect(form).to_contain_text("0 stored, 1 superseded")
 
 
 def test_stars_change_the_list_by_keyboard_and_store_nothing(filled, page):
@@ -164,7 +174,7 @@ def test_an_events_file_is_settled_on_the_page_and_trained_on(empty, page):
     form = page.locator("#events")
     choose(page, "events", "user,movie,type\nada,m1,click\nada,m2,zap\nbob,m2,zap\n")
     expect(form.locator(".outcome")).to_contain_text("zap")
-    form.get_by_label("Types --types").fill("zap=purchase")
+    form.locator("[name=types]").fill("zap=purchase")
     page.keyboard.press("Enter")
     expect(form).to_contain_text("3 events by 2 users of 2 movies: 1 view, 2 purchases.")
     button(page, "Store and train").click()

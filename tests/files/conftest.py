@@ -32,4 +32,4 @@ def movies(saved):
 def small_blocks(monkeypatch):
     """Makes a file of a few lines span many blocks, and several pieces of the spool."""
     monkeypatch.setattr("app.files.text.BLOCK", 40)
-    monkeypatch.setattr("app.files.spool.ROWS_IN_MEMORY", 64)
+    monkeypatch.setattr("app.files.staging.ROWS_IN_MEMORY", 64)

@@ -56,7 +56,7 @@ def load_ratings(path, scale=None, **options):
 
 
 def details(file):
-    return [tuple(movie)[1:] for movie in file.movies]
+    return [tuple(movie)[1:6] for movie in file.movies]
 
 
 def zipped(files):

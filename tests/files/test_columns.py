@@ -35,7 +35,7 @@ def test_the_option_settles_which_column_is_which(ratings, text, columns):
         ("0,1,2,3\n7,110,4,1600000000\n", "", "no user or movie or rating column"),
         ("7,110\n8,110\n", "", "no rating column"),
         (MOVIES_CSV, "", "no user or rating column"),
-        ("user,movie,rating,Rating\n7,110,1,4\n", "", "More than one column is named"),
+        ("user,movie,rating,Rating\n7,110,1,4\n", "", 'could be in "rating" or in "Rating"'),
         (RATINGS_CSV, "rating=stars", '"stars", which the file lacks'),
         (RATINGS_CSV, "timestamp=9", '"9", which the file lacks'),
         (RATINGS_CSV, "user=1,movie=1", "one column for two things"),
@@ -60,3 +60,51 @@ def test_a_column_that_could_have_been_meant_is_mentioned(ratings):
 def test_ratings_are_not_taken_for_a_catalogue(movies, text):
     with pytest.raises(InvalidFile, match="title"):
         movies(text)
+
+
+@pytest.mark.parametrize(
+    ("header", "taken"),
+    [
+        ("RatingID,UserID,WineID,Vintage,Rating", "UserID WineID Rating"),
+        (
+            "user_id:token,item_id:token,a,b,rating:float",
+            "user_id:token item_id:token rating:float",
+        ),
+        (
+            "review/userId,product/productId,a,b,review/score",
+            "review/userId product/productId review/score",
+        ),
+        ("critic_id,movie_id,avg_rating,age_rating,my_score", "critic_id movie_id my_score"),
+        ("review_id,user,restaurant,comment,stars", "user restaurant stars"),
+        ("id,user,title,year,rating", "user title rating"),
+        ("user,title,body,course_slug,rating", "user course_slug rating"),
+        ("user,item,price,tag,points", "user item points"),
+    ],
+)
+def test_names_match_by_their_words_and_by_what_is_left_over(ratings, header, taken):
+    assert list(ratings(f"{header}\n1,2,3,4,5\n").reading.columns.values()) == taken.split()
+
+
+@pytest.mark.parametrize(
+    ("header", "message"),
+    [
+        ("user,title,body,rating", "no movie column"),
+        ("user,wine_id,brewery_id,rating", "no movie column"),
+        ("student_id,title,year,rating", "no user or movie column"),
+        ("user,place_id,food_rating,service_rating", "could be in"),
+        ("user,item,average_rating,plays", "no rating column"),
+    ],
+)
+def test_a_doubtful_column_is_asked_about(ratings, header, message):
+    with pytest.raises(InvalidFile, match=message):
+        ratings(f"{header}\n1,2,3,4\n")
+
+
+@pytest.mark.parametrize("cell", ["13.03.2024", "2024-03-13 10:00", "1710324000", "1710324000000"])
+def test_dates_under_an_unknown_name_are_asked_about(ratings, cell):
+    text = f"user,movie,rating,Zeit\n1,2,3,{cell}\n"
+    with pytest.raises(InvalidFile, match="timestamp=Zeit"):
+        ratings(text)
+    assert ratings(text, columns="timestamp=Zeit").rows[0][3] > 1.7e9
+    assert ratings(text, columns="timestamp=").reading.unused == ["Zeit"]
+    assert ratings(text.replace("Zeit", "release_date")).rows[0][3] == -1

@@ -20,6 +20,9 @@ SAME = {
     "bare, with byte-order mark": BODY.encode("utf-8-sig"),
     "utf-16": RATINGS_CSV.replace(",", "\t").encode("utf-16"),
     "utf-16, big end first": ("\ufeff" + RATINGS_CSV).encode("utf-16-be"),
+    "utf-16 with no mark": RATINGS_CSV.encode("utf-16-le"),
+    "spaces and tabs": RATINGS_CSV.replace(",", " ").replace(" 16", "\t16"),
+    "padded rows": RATINGS_CSV + ",,,,,,,,\n",
     "all quoted": QUOTED,
     "decimal commas": RATINGS_CSV.replace(",", ";").replace(".", ","),
     "bare, with decimal commas": BODY.replace(",", ";").replace(".", ","),
@@ -52,7 +55,8 @@ def test_the_edges_of_blocks_change_nothing(ratings, small_blocks, shape):
 def test_a_file_with_no_header_says_which_order_was_taken(ratings):
     loaded = ratings(BODY)
     assert not loaded.reading.header
-    assert "user, movie, rating, timestamp" in loaded.notes
+    assert list(loaded.reading.columns) == ["user", "movie", "rating", "timestamp"]
+    assert "by their order" in loaded.notes
 
 
 def test_a_row_may_end_before_its_time(ratings):
@@ -83,7 +87,7 @@ def test_an_unclosed_quote_is_no_part_of_an_id(ratings):
 
 @pytest.mark.parametrize("text", ["[null, null]", '["a", "b"]', "[[1, 2]]", "[1, 2]\n"])
 def test_no_json_array_is_taken_for_a_table(movies, text):
-    with pytest.raises(InvalidFile, match="JSON array"):
+    with pytest.raises(InvalidFile, match="no whole objects"):
         movies(text)
 
 
@@ -104,12 +108,12 @@ def test_quotes_in_titles_are_kept(movies, text, title):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (RATINGS_CSV + "3,4,4,5,1600000000\n", "Line 5: .* has 5 cells where the table has 4"),
+        (RATINGS_CSV + "3,4,4,5,1600000000\n", "Line 5: .* has more than the table's 4 cells"),
         (RATINGS_CSV + "The end\n", 'Line 5: the row "The end" has 1 cell'),
         (RATINGS_CSV + "3,4\n", "Line 5: the rating is missing"),
         (RATINGS_CSV + ",4,5,\n", "Line 5: the user is missing"),
         (RATINGS_CSV + "3,4,great,\n", 'Line 5: the rating "great" is not a number.*--skip-inv'),
-        (RATINGS_CSV + "3,4,nan,\n", 'Line 5: the rating "nan" is not a number'),
+        (RATINGS_CSV + "3,4,nan,\n", "Line 5: the rating is missing.*--unrated blank"),
         (RATINGS_CSV + "3,4,inf,\n", 'Line 5: the rating "inf" is not a number'),
         (RATINGS_CSV + "3,4,35,\n", "Line 5: 35 is off the rating scale.*MATINEE_MAX_RATING"),
         (RATINGS_CSV + "3,4,-1,\n", "Line 5: -1 is off the rating scale.*MATINEE_MIN_RATING"),
@@ -118,7 +122,6 @@ def test_quotes_in_titles_are_kept(movies, text, title):
         ("1,2,great\n" + BODY, 'Line 1: the rating "great"'),
         ("1,2,4,5\n1,3,2\n", "split at their comma"),
         ("just some words\n", "Line 1: the rating"),
-        (RATINGS_CSV.encode("utf-16-le"), "--encoding"),
     ],
 )
 def test_a_refusal_names_the_line_and_the_cause(ratings, text, message):
@@ -126,9 +129,10 @@ def test_a_refusal_names_the_line_and_the_cause(ratings, text, message):
         ratings(text)
 
 
-def test_skipping_loads_the_rest_and_lists_the_first_hundred(ratings, small_blocks):
-    loaded = ratings(RATINGS_CSV + "3,4,x,\n3,4,5,6,7\n" * 70, skip_invalid=True)
-    assert loaded.rows == RATINGS
+def test_skipping_loads_the_rest_and_lists_the_first_hundred(ratings, monkeypatch):
+    monkeypatch.setattr("app.files.text.BLOCK", 400)
+    loaded = ratings(RATINGS_CSV + "3,4,x,\n3,4,5,6,7\n" * 70 + BODY * 50, skip_invalid=True)
+    assert loaded.rows == RATINGS * 51
     assert loaded.reading.skipped == 140
     assert [row.line for row in loaded.reading.skipped_rows] == list(range(5, 105))
     assert loaded.reading.skipped_rows[0].value == "x"
@@ -146,35 +150,44 @@ def test_the_encoding_is_found_from_an_accent_late_in_the_file(ratings, encoding
     assert ratings(text.encode(encoding)).rows[-1][0] == "Zoë’s"
 
 
-def test_bytes_of_a_second_encoding_are_refused_by_line(ratings):
-    text = (RATINGS_CSV + "Zoë,2,3,\n" * 10_000).encode() + "Zoë,2,3,\n".encode("cp1252")
-    with pytest.raises(InvalidFile, match=r"Line 10005: .* is not utf-8 text.*--encoding"):
-        ratings(text)
-
-
-def test_a_stray_byte_does_not_garble_the_rest_of_a_utf_8_file(ratings):
+def test_a_byte_that_does_not_fit_the_encoding_is_refused_by_line(ratings):
     text = (RATINGS_CSV + "Zoë,2,3,\n").encode() + "Léon,2,3,\n".encode("cp1252")
-    with pytest.raises(InvalidFile, match="partly UTF-8"):
-        ratings(text)
+    with pytest.raises(InvalidFile, match=r"Line 6: .*--encoding"):
+        ratings(text, encoding="utf-8")
     assert ratings(text, encoding="utf-8", skip_invalid=True).rows[-1][0] == "Zoë"
 
 
-def test_a_header_that_does_not_fit_the_encoding_can_still_be_shown(ratings):
-    reading = ratings(b"user\xff,movie,rating\n1,2,3\n", encoding="utf-8").reading
-    assert "user" in reading.model_dump_json()
+@pytest.mark.parametrize(
+    ("title", "encoding"), [("Зимний день", "cp1251"), ("冬の日", "cp932"), ("Amélie", "cp1252")]
+)
+def test_an_older_encoding_is_found_and_named(movies, title, encoding):
+    file = movies(f"id,title\n1,{title}\n".encode(encoding))
+    assert (file.movies[0].title, file.reading.encoding) == (title, encoding)
+    assert "--encoding" in " ".join(file.reading.notes)
 
 
 def test_another_encoding_can_be_named(movies):
-    text = "id,title\n1,Зимний день\n".encode("cp1251")
-    assert "--encoding" in " ".join(movies(text).reading.notes)
-    assert movies(text, encoding="cp1251").movies[0].title == "Зимний день"
-    with pytest.raises(InvalidFile, match="not a known encoding"):
+    text = "id,title\n1,Łódź nocą\n".encode("cp1250")
+    assert movies(text, encoding="cp1250").movies[0].title == "Łódź nocą"
+    with pytest.raises(InvalidFile, match='cannot be read as "zip"'):
         movies(text, encoding="zip")
+
+
+@pytest.mark.parametrize(("separator", "option"), [("^", "^"), ("\t", "tab"), (":", ":")])
+def test_the_separator_can_be_named(ratings, separator, option):
+    assert ratings(RATINGS_CSV.replace(",", separator), separator=option).rows == RATINGS
+
+
+@pytest.mark.parametrize("skip_invalid", [False, True])
+def test_a_file_of_mostly_bad_rows_is_taken_as_misunderstood(ratings, skip_invalid):
+    with pytest.raises(InvalidFile, match="3 of 4 rows are invalid") as refusal:
+        ratings("1,2,3\n1,3,40\n1,4,50\n1,5,60\n", skip_invalid=skip_invalid)
+    assert "--skip-invalid" not in str(refusal.value)
 
 
 def test_an_endless_line_is_refused(ratings):
     with pytest.raises(TooLarge, match="a line of more than"):
-        ratings("1," * 2**20)
+        ratings("1," * 2**21)
 
 
 def test_a_plain_file_is_read_without_importing_pandas(saved):

@@ -30,6 +30,10 @@ SHEET = [
     *([*row[:3], datetime.fromtimestamp(row[3], UTC).replace(tzinfo=None)] for row in NUMBERS),
 ]
 PARQUET = parquet(**dict(zip(NAMES, zip(*NUMBERS, strict=True), strict=True)))
+NESTED = [
+    {"user": {"id": user}, "product": {"id": movie, "tags": ["a"]}, "stars": rating, "ts": time}
+    for user, movie, rating, time in NUMBERS
+]
 
 
 def json_lines(rows):
@@ -41,6 +45,16 @@ SAME = {
     "json lines, numbers": json_lines(NUMBERS),
     "json lines, mixed": json_lines([RATINGS[0], (7.0, 250, "4", "1600000090"), NUMBERS[2]]),
     "json lines, from windows": json_lines(RATINGS).replace("\n", "\r\n\r\n").encode("utf-16"),
+    "json array": json.dumps([dict(zip(NAMES, row, strict=True)) for row in NUMBERS], indent=2),
+    "json, wrapped and nested": json.dumps({"page": 1, "reviews": NESTED}),
+    "json lines, nested": "".join(json.dumps(row) + "\n" for row in NESTED),
+    "parquet, nested": parquet(**{key: [row[key] for row in NESTED] for key in NESTED[0]}),
+    "parquet, decimals": parquet(
+        **{
+            name: pa.array([Decimal(str(value)) for value in column], pa.decimal128(38, 10))
+            for name, column in zip(NAMES, zip(*NUMBERS, strict=True), strict=True)
+        }
+    ),
     "parquet": PARQUET,
     "xlsx": workbook(Notes=[["Nothing here"]], Data=SHEET),
     "gzip": gzip.compress(RATINGS_CSV.encode()),
@@ -52,6 +66,11 @@ SAME = {
 
 @pytest.mark.parametrize("shape", SAME)
 def test_the_format_is_found_from_the_content(ratings, shape):
+    assert ratings(SAME[shape]).rows == RATINGS
+
+
+@pytest.mark.parametrize("shape", [shape for shape in SAME if shape.startswith("json")])
+def test_the_edges_of_blocks_change_nothing_in_json(ratings, small_blocks, shape):
     assert ratings(SAME[shape]).rows == RATINGS
 
 
@@ -94,9 +113,8 @@ def test_a_choice_between_parts_is_left_to_the_caller(ratings, content):
         (zipped({}), "holds no data"),
         (bz2.compress(RATINGS_CSV.encode()), "bzip2"),
         (b"<!DOCTYPE html><p>Sign in", "web page"),
-        (b'[{"user": 1, "movie": 2, "rating": 3}]', "JSON array"),
-        (b'{\n  "user": 1\n}', "one whole object on each line"),
-        (parquet(user=[[1]], movie=[1], rating=[1]), "cannot be a user"),
+        (b'[\n  {\n    "user": 1,\n', "no whole objects"),
+        (parquet(user=[[1]], movie=[1], rating=[1]), "is not text or a whole number"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -153,8 +171,8 @@ def test_a_key_that_turns_up_late_in_json_lines_is_read(ratings, small_blocks):
     [
         ('{"userId": 1, "movieId": 2', "is not a JSON object"),
         ("null", "is not a JSON object"),
-        ('{"userId": true, "movieId": 2, "rating": 3}', "wrong type for the user"),
-        ('{"userId": 1, "movieId": {"a": 1}, "rating": 3}', "wrong type for the movie"),
+        ('{"userId": true, "movieId": 2, "rating": 3}', "is not text or a whole number"),
+        ('{"userId": 1, "movieId": {"a": 1}, "rating": 3}', "the movie is missing"),
         ('{"userId": 1, "movieId": 2}', "the rating is missing"),
     ],
 )

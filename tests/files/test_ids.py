@@ -56,7 +56,7 @@ def test_an_id_that_may_not_be_what_it_seems_is_mentioned(ratings, cell):
         ('{"user": 123456789012345678901234, "movie": 1, "rating": 4}', "lost digits"),
         (
             '{"user": "a", "movie": 1, "rating": 4}\n{"user": 1e30, "movie": 1, "rating": 4}',
-            "Line 2.*lost digits",
+            "Line 2.*not text or a whole number",
         ),
         (workbook(a=[["user", "movie", "rating"], [1234567890123450, 1, 4]]), "lost digits"),
     ],

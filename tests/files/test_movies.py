@@ -15,6 +15,10 @@ SAME = {
     "lists of objects": MOVIES_CSV.replace("Drama", "\"[{'id': 18, 'name': 'Drama'}]\""),
     "the title under movie": MOVIES_CSV.replace("movieId,title,genres", "movie_id,movie,genre"),
     "a shop's names": MOVIES_CSV.replace("movieId,title,genres", "SKU,Product Name,Category"),
+    "postgresql's arrays": MOVIES_CSV.replace("Comedy|Romance", '"{Comedy,""Romance""}"'),
+    "numpy's arrays": MOVIES_CSV.replace("Comedy|Romance", "['Comedy' 'Romance']"),
+    "r's vectors": MOVIES_CSV.replace("Comedy|Romance", '"c(""Comedy"", ""Romance"")"'),
+    "other nouns": MOVIES_CSV.replace("movieId,title", "WineID,WineName"),
     "a row twice": MOVIES_CSV + "300,Untitled,\n",
 }
 
@@ -69,7 +73,7 @@ def test_the_year_is_in_the_last_brackets(title, year):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("id,title\n007,A\n7,A\n", 'Line 3: the movie "7" is the same as "007" at line 2'),
+        ("id,title\n007,A\n7,A\n", 'Line 3: the movie "7" is also at line 2, as "007"'),
         ("id,title\n7,A\n7,B\n", 'Line 3: the movie "7" is also at line 2'),
         ("id,title\n7,Red, Green\n", "Line 2: .* needs quotes"),
         ("id,title\n7,A\nid,title\n", "Line 3: .* repeats the header"),
@@ -95,8 +99,8 @@ def test_a_year_before_zero_counts_as_none(movies):
 
 
 def test_a_skipped_row_does_not_claim_its_id(movies):
-    file = movies("id,title,year\n7,A,soon\n7,B,1999\n07,C,2000\n", skip_invalid=True)
-    assert details(file) == [("7", "B", (), 1999, False)]
+    file = movies("id,title,year\n7,A,soon\n7,B,1999\n07,C,2000\n8,D,\n", skip_invalid=True)
+    assert details(file) == [("7", "B", (), 1999, False), ("8", "D", (), None, False)]
     assert [row.line for row in file.reading.skipped_rows] == [2, 4]
 
 

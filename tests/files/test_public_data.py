@@ -1,15 +1,12 @@
 import pytest
 
-from app.errors import InvalidFile
 from app.files.movies import read_movies
 from app.files.options import ReadOptions
 from app.files.ratings import stage_ratings
 from app.rules import Scale
 from tests.data import SHARED, needs_shared_data
-from tests.files.samples import details, load_ratings
 
 pytestmark = needs_shared_data
-SHAPES = SHARED / "shapes"
 
 
 @pytest.mark.parametrize(
@@ -41,28 +38,7 @@ def test_real_catalogues_load_with_no_options(name, count, year):
     assert file.fields == {"title", "genres", "year"}
 
 
-@pytest.mark.parametrize("path", sorted(SHAPES.glob("same-*")), ids=lambda path: path.name)
-def test_each_shape_holds_the_same_ratings(path):
-    loaded = load_ratings(path)
-    width = len(loaded.reading.columns)
-    rows = [(user, movie.lstrip("0"), *rest)[:width] for user, movie, *rest in loaded.rows]
-    assert rows[:6] == [row[:width] for row in load_ratings(SHAPES / "clean.csv").rows]
-
-
-def test_both_shapes_of_catalogue_hold_the_same_movies():
-    first, second = (details(read_movies(p, ReadOptions())) for p in SHAPES.glob("movies-*"))
-    assert [movie[1:] for movie in first] == [movie[1:] for movie in second]
-
-
-@pytest.mark.parametrize(
-    ("name", "cause"),
-    [
-        ("bad-rating", "not a number"),
-        ("no-rating-column", "no rating column"),
-        ("off-scale", "off the rating scale"),
-        ("rounded-ids", "lost digits"),
-    ],
-)
-def test_each_wrong_shape_is_refused_with_its_cause(name, cause):
-    with pytest.raises(InvalidFile, match=cause):
-        load_ratings(SHAPES / f"refuse-{name}.csv", Scale(0, 10))
+def test_a_real_catalogues_other_columns_become_attributes():
+    movie = read_movies(SHARED / "movielens-small/details.csv.gz", ReadOptions()).movies[0]
+    assert movie.attributes["cast"] == ("Tom Hanks", "Tim Allen", "Don Rickles")
+    assert (movie.attributes["director"], movie.attributes["runtime"]) == ("John Lasseter", 81)

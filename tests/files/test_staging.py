@@ -6,6 +6,7 @@ import pytest
 from app.errors import InvalidFile
 from app.files.options import ReadOptions
 from app.files.ratings import stage_ratings
+from app.files.rows import Source
 from app.records import Feedback
 from tests.files.samples import RATINGS_CSV, zipped
 
@@ -25,7 +26,7 @@ def rows(request):
 @pytest.fixture
 def staged(rows, saved, monkeypatch):
     monkeypatch.setattr("app.files.text.BLOCK", 300)
-    monkeypatch.setattr("app.files.spool.ROWS_IN_MEMORY", 100)
+    monkeypatch.setattr("app.files.staging.ROWS_IN_MEMORY", 100)
     path = saved("".join(f"{user},{movie},{value}\n" for user, movie, value in rows))
     with stage_ratings(path, ReadOptions(), None) as staged:
         yield staged
@@ -58,7 +59,7 @@ def test_a_file_may_have_no_rows(saved, text):
 def test_progress_rises_to_one(saved, monkeypatch):
     monkeypatch.setattr("app.files.text.BLOCK", 20_000)
     shares = []
-    with stage_ratings(saved("1,2,3\n" * 20_000), ReadOptions(), None, shares.append):
+    with stage_ratings(Source(saved("1,2,3\n" * 20_000), shares.append), ReadOptions(), None):
         assert shares == sorted(shares)
         assert 0 < shares[0] < shares[-1] == 1
 

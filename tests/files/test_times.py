@@ -74,6 +74,11 @@ def test_an_order_that_nothing_proves_is_asked_for(ratings):
         assert second - first == days * 86_400
 
 
+def test_a_column_of_clock_times_is_joined_to_its_days(ratings):
+    text = "user,movie,rating,Date,Time\n1,2,3,14/03/2021,9:05 PM\n1,3,3,14/03/2021,\n1,4,3,,\n"
+    assert times(ratings(text)) == [EVENING, MIDNIGHT, -1]
+
+
 def test_dotted_dates_are_day_first(ratings):
     first, second = times(ratings(dated("01.01.2021", "01.02.2021")))
     assert second - first == 31 * 86_400
@@ -86,7 +91,7 @@ def test_dotted_dates_are_day_first(ratings):
         (["30.02.2021"], "not a date"),
         (["2021-03-14 25:00"], "not a date"),
         (["2021-03-14 21:05 EST"], "not a date"),
-        (["yesterday"], "--columns timestamp="),
+        (["2021-03-14", "yesterday"], "--columns timestamp="),
         (["1969-12-31"], "before 1970"),
         (["-1"], "before 1970"),
         (["2999-01-01"], "in the future"),

@@ -2,11 +2,11 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Generator
-from contextlib import ExitStack, closing
+from collections.abc import AsyncIterator, Generator
+from contextlib import ExitStack, asynccontextmanager, closing
 from itertools import chain
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, cast
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -23,12 +23,12 @@ from app.errors import InvalidFile, InvalidRequest, Overloaded, TimedOut, TooLar
 from app.files.options import MAX_FILE_BYTES, EventOptions, ReadOptions
 from app.files.scratch import scratch_folder
 from app.services.runtime import Runtime
-from app.services.store import Store
 from app.services.summaries import EventsSummary, MoviesSummary, RatingsSummary
+from app.wording import respelled
 
 router = APIRouter(tags=["Files"], route_class=StrictRoute)
 
-Summary = TypeVar("Summary", RatingsSummary, EventsSummary, MoviesSummary)
+Summary = RatingsSummary | EventsSummary | MoviesSummary
 
 _BYTES_PER_WRITE = 2**21
 _HOW_TO_SEND = "Send the file itself as the body: curl --data-binary @FILE"
@@ -46,9 +46,6 @@ class ImportQuery(ReadOptions):
 
 class EventsImportQuery(ImportQuery, EventOptions):
     pass
-
-
-Options = TypeVar("Options", bound=ImportQuery)
 
 
 class ExportQuery(BaseModel, extra="forbid"):
@@ -81,9 +78,7 @@ async def import_ratings(
 
     The whole file is checked first; a refused one stores nothing.
     """
-    from app.services import imports
-
-    return await _import(imports.import_ratings, query, runtime, request)
+    return cast(RatingsSummary, await _import("ratings", query, runtime, request))
 
 
 @router.post("/import/events", **_taking_file(f"user,movie,type\n{NEW_USER},{BABE},view\n"))
@@ -94,9 +89,7 @@ async def import_events(
 
     The whole file is checked first; a refused one stores nothing, and so does a second import.
     """
-    from app.services import imports
-
-    return await _import(imports.import_events, query, runtime, request)
+    return cast(EventsSummary, await _import("events", query, runtime, request))
 
 
 @router.post(
@@ -108,11 +101,9 @@ async def import_movies(
 ) -> MoviesSummary:
     """Load a catalogue, sent as the body.
 
-    Only the columns that the file has are changed.
+    Only the columns that the file has are changed. Those beyond a movie's own become attributes.
     """
-    from app.services import imports
-
-    return await _import(imports.import_movies, query, runtime, request)
+    return cast(MoviesSummary, await _import("movies", query, runtime, request))
 
 
 @router.get("/export/ratings", **_GIVING_FILE)
@@ -142,26 +133,36 @@ def export_movies(query: Annotated[ExportQuery, Query()], runtime: RuntimeDep) -
     return _Download(runtime, chunks, "movies", query.format)
 
 
-async def _import(
-    load: Callable[[Store, Path, Options, bool], Summary],
-    query: Options,
-    runtime: Runtime,
-    request: Request,
-) -> Summary:
+async def _import(kind: str, query: ImportQuery, runtime: Runtime, request: Request) -> Summary:
     if request.headers.get("content-type", "").startswith("multipart/"):
         raise InvalidRequest(_HOW_TO_SEND)
-    with runtime.transfer(), scratch_folder() as folder:
-        path = folder / "upload"
-        await _receive(request, path, runtime.store.settings.stall_seconds)
+    async with received(runtime, request) as path:
         if not path.stat().st_size:
             raise InvalidRequest(f"The body is empty. {_HOW_TO_SEND}")
         try:
-            summary = await run_in_threadpool(load, runtime.store, path, query, query.dry_run)
+            summary = await load(kind, path, query, runtime)
         except (InvalidFile, TooLarge) as refusal:
             advice = f" {_NO_LINES}" if _is_one_line(path) else ""
-            raise type(refusal)(_with_parameters_named(str(refusal)) + advice) from None
+            raise type(refusal)(respelled(str(refusal), _as_parameter) + advice) from None
         if not summary.rows and _is_one_line(path):
             raise InvalidFile(f"The file has no rows. {_NO_LINES}")
+    summary.reading.respell(_as_parameter)
+    return summary
+
+
+@asynccontextmanager
+async def received(runtime: Runtime, request: Request) -> AsyncIterator[Path]:
+    """A request's body as a temporary file, within the limits on transfers."""
+    with runtime.transfer(), scratch_folder() as folder:
+        await _receive(request, folder / "upload", runtime.store.settings.stall_seconds)
+        yield folder / "upload"
+
+
+async def load(kind: str, path: Path, query: ImportQuery, runtime: Runtime) -> Summary:
+    from app.services import imports
+
+    run = getattr(imports, f"import_{kind}")
+    summary: Summary = await run_in_threadpool(run, runtime.store, path, query, query.dry_run)
     await run_in_threadpool(runtime.replica.refresh)
     return summary
 
@@ -184,19 +185,14 @@ async def _receive(request: Request, path: Path, stall_seconds: float) -> None:
 
 
 def _is_one_line(path: Path) -> bool:
-    """Whether the file is text with no line break. A zero byte shows that it is not text."""
+    """Whether the file is text with no line break, other than JSON. Text has no zero byte."""
     with path.open("rb") as file:
-        return not re.search(rb"[\r\n\0]", file.read(2**21))
+        return not re.search(rb"[\r\n\0]|^\[", file.read(2**21))
 
 
-def _with_parameters_named(refusal: str) -> str:
-    """The readers' advice names command-line flags, so add the query parameter for each."""
-    flags = {name: f"--{name.replace('_', '-')}" for name in EventOptions.model_fields}
-    named = re.findall(r"--[a-z-]+", refusal)
-    hints = [
-        f" Here, {flag} is the parameter {name}." for name, flag in flags.items() if flag in named
-    ]
-    return refusal + "".join(hints)
+def _as_parameter(name: str, value: str) -> str:
+    value = "true" if name == "skip_invalid" else value
+    return f"`{name}={value}`" if value else f"`{name}`"
 
 
 class _Download(StreamingResponse):

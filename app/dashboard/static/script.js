@@ -142,67 +142,6 @@ async function follow(part) {
   }
 }
 
-/** Checks each file as soon as it or an option changes, and stores them all on request. */
-function offerUploads(forms, store) {
-  const fileOf = (form) => form.querySelector("[type=file]").files[0];
-  const isAccepted = (form) => form.querySelector("[data-accepted]") !== null;
-  const latest = new Map();
-
-  function say(form, text, tone) {
-    const notice = Object.assign(document.createElement("p"), { className: `notice ${tone}` });
-    notice.textContent = text;
-    form.querySelector(".outcome").replaceChildren(notice);
-  }
-
-  async function send(form, dryRun) {
-    const file = fileOf(form);
-    const token = {};
-    latest.set(form, token);
-    if (!file) return form.querySelector(".outcome").replaceChildren();
-    if (file.size > form.dataset.limit) {
-      return say(form, "This file is past the size limit. Split it, and import the parts.", "bad");
-    }
-    say(form, `${dryRun ? "Checking" : "Storing"} ${file.name}…`, "busy");
-    const address = addressOf(form, ["dry_run", dryRun], ["name", file.name]);
-    const { status, html } = await request(address, { method: "POST", body: file });
-    if (latest.get(form) !== token) return;
-    if (status !== 200) {
-      const cause = status === 413 ? "a proxy on the way finds it too large" : "choose the file again";
-      return say(form, `The upload did not get through: ${cause}.`, "bad");
-    }
-    form.querySelector(".outcome").innerHTML = html;
-    if (form.querySelector("[data-needs-options]")) form.querySelector(".options").open = true;
-  }
-
-  async function check(form) {
-    store.disabled = true;
-    await send(form, true);
-    const chosen = forms.filter(fileOf);
-    store.disabled = !(chosen.length && chosen.every(isAccepted));
-  }
-
-  for (const form of forms) {
-    form.addEventListener("change", () => check(form));
-    form.addEventListener("click", ({ target }) => {
-      if (target.type === "file") target.value = ""; // or the same file, mended, is no change
-      if (target.matches("[type=file], [data-again]")) check(form);
-    });
-    if (fileOf(form)) check(form); // a browser may bring it back after a reload
-  }
-  store.addEventListener("click", async () => {
-    store.disabled = true;
-    for (const form of forms) form.inert = true;
-    // The catalogue goes first: training starts once ratings or events are in, and needs it.
-    let stored = true;
-    for (const form of forms.filter(fileOf).reverse()) {
-      if (stored) await send(form, false);
-      stored &&= isAccepted(form);
-    }
-    for (const form of forms) form.inert = false;
-    if (stored) location.assign(store.dataset.then);
-  });
-}
-
 all("form[data-live]").forEach(makeLive);
 all("[data-follow]").forEach(follow);
 all("[role=toolbar]").forEach((group) => setTabStop(group));
@@ -213,4 +152,3 @@ document.addEventListener("focusin", ({ target }) => {
 document.addEventListener("keydown", moveByArrow);
 document.addEventListener("click", turnPage);
 addEventListener("pageshow", rememberPlace);
-all("#store").forEach((store) => offerUploads(all("form[data-upload]"), store));

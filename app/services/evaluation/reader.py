@@ -12,10 +12,12 @@ from app.errors import InvalidFile, NoRatings
 from app.files.events import stage_events
 from app.files.options import EventOptions
 from app.files.ratings import stage_ratings
+from app.files.reading import listed
 from app.files.sources import open_source
 from app.files.staging import StagedFeedback
 from app.records import Feedback, Ints, Movie, winners
 from app.rules import MAX_COUNT, NO_TIMESTAMP, canonical_movie_id
+from app.services.rating_checks import check_zeros
 from app.settings import MAX_SCALE, Settings
 
 
@@ -45,7 +47,8 @@ class Reader:
         with open_source(source) as path, stage_ratings(path, self._options, None) as staged:
             if staged.rows and max(-staged.lowest, staged.highest) > MAX_SCALE:
                 raise InvalidFile(f"{name_of(source)} has ratings beyond ±{MAX_SCALE:,.0f}.")
-            return self._rows(staged, name_of(source), "ratings")
+            check_zeros(staged, self._options)
+            return self._rows(staged, name_of(source), "ratings").ratings()
 
     def ratings(self, source: str) -> Feedback:
         """One rating for each pair, in the file's order."""
@@ -75,6 +78,8 @@ class Reader:
         rows, notes = staged.in_file_order(), staged.reading.notes
         if not len(rows):
             raise NoRatings(f"{name} holds no {noun}.")
+        if staged.reading.unused:
+            notes = [*notes, f"Unused columns: {listed(staged.reading.unused)}."]
         if staged.reading.skipped:
             notes = [*notes, f"Invalid rows skipped: {staged.reading.skipped:,}."]
         self.notes += [f"{name}: {note}" for note in notes]

@@ -1,0 +1,45 @@
+"""How a file fits the store that it goes into: its scale, and the ids of its movies."""
+
+from collections.abc import Iterable
+
+from app.files.options import ReadOptions
+from app.files.reading import Reading, quoted
+from app.rules import Scale, canonical_movie_id
+from app.services.rating_checks import FEW, USUAL_TOP
+from app.services.store import Store
+from app.storage import movies
+from app.storage.state import State
+from app.wording import count
+
+_WIDE_TOP = 10.0
+
+
+def scale_after(store: Store, state: State, options: ReadOptions, highest: float) -> Scale:
+    """A first import chooses the scale, unless a setting has. `highest` is its highest rating."""
+    if state.ratings or state.max_is_set:
+        return state.scale
+    if given := Scale.parse(options.scale):
+        return given if store.settings.min_rating is None else Scale(state.min_rating, given.high)
+    narrows = state.min_rating < USUAL_TOP >= highest
+    return Scale(state.min_rating, USUAL_TOP if narrows else _WIDE_TOP)
+
+
+def warn_of_other_ids(
+    store: Store, ids: Iterable[str], is_catalogue: bool, reading: Reading
+) -> None:
+    """A catalogue and ratings whose ids come from two sources would give lists with no titles."""
+    with store.database.read() as transaction:
+        titled, untitled = (movies.canonical_ids(transaction, flag) for flag in (True, False))
+        has_feedback = transaction.state.feedback
+    given = set(map(canonical_movie_id, ids))
+    # Movies that have no title are those that only feedback has named.
+    stored = untitled if is_catalogue else titled
+    if is_catalogue and (not has_feedback or len(titled) >= len(untitled)):
+        return
+    shared = len(given & (titled | stored))
+    if shared < FEW * min(len(given), len(stored)):
+        others = "stored ratings or events" if is_catalogue else "a title in the catalogue"
+        reading.note(
+            f"Warning: {shared:,} of the file's {count(len(given), 'movie')} have {others}. "
+            f"Its ids are like {quoted(min(given))}, the stored like {quoted(min(stored))}."
+        )
