@@ -76,7 +76,7 @@ def test_the_catalogue_is_filtered_and_paged_both_ways(shop):
 
 def test_a_movie_shows_its_attributes_and_its_audience(shop):
     price(shop)
-    response = shop.visit("/ui/movie", id="m1")
+    response = shop.visit(found(r'href="([^"]*)">Find them', shop.visit("/ui/movie", id="m1"))[0])
     assert "tags<b>, sale" in words(response)
     [audience] = found(r'id="audience"(.*?)</ol>', response)
     expected = [one["user"] for one in shop.read("/audience", movie="m1", n=8)["items"]]

@@ -101,8 +101,14 @@ def find_movie(page: PageDep, q: Words = "", filter: str = "", trail: Trail = ""
 
 @router.get("/ui/movie")
 def show_movie(
-    page: PageDep, id: TextId, rules: RulesDep, offset: Offset = 0, events_offset: Offset = 0
+    page: PageDep,
+    id: TextId,
+    rules: RulesDep,
+    offset: Offset = 0,
+    events_offset: Offset = 0,
+    with_audience: bool = False,
 ) -> Response:
+    """Finding the audience reads every rating and event, so it waits to be asked for."""
     snapshot = page.snapshot
     movie = catalogue.get_movie(snapshot, id)
     own = snapshot.feedback.of_movie(snapshot.movie_key(id))
@@ -111,6 +117,7 @@ def show_movie(
     if snapshot.model:
         make = partial(recommendations.similar, snapshot, None, movie_id=id)
         shown = make_list(page, make, ListOptions, rules, fallback=True)
+    if snapshot.model and with_audience:
         fans = if_available(audience, page.store, snapshot, id, wanted)
     return page.render(
         "movie",

@@ -117,8 +117,8 @@ function makeLive(form) {
   });
 }
 
-function turnPage(event) {
-  const link = event.target.closest(".pager a");
+function followInPlace(event) {
+  const link = event.target.closest(".pager a, a[data-in-place]");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   update(() => link.href.split("#")[0]);
@@ -150,5 +150,5 @@ document.addEventListener("focusin", ({ target }) => {
   if (group) setTabStop(group, target);
 });
 document.addEventListener("keydown", moveByArrow);
-document.addEventListener("click", turnPage);
+document.addEventListener("click", followInPlace);
 addEventListener("pageshow", rememberPlace);
