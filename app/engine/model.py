@@ -9,7 +9,9 @@ import numpy as np
 from app.engine.data.attribute_prior import AttributePrior
 from app.engine.data.features import Features
 from app.engine.data.interactions import interactions_of
+from app.engine.data.likes import LikeTimes
 from app.engine.data.matrix import FeedbackMatrix
+from app.engine.data.rating_range import RatingRange
 from app.engine.data.row_table import padded, row_table
 from app.engine.ranking.appeal import fading, fit_appeal
 from app.engine.ranking.blend import Blend
@@ -30,19 +32,15 @@ class Tuning(NamedTuple):
 
 @dataclass(frozen=True)
 class Model:
-    STORED_AS = (
-        "matrix",
-        "",
-        "ranking",
-        "features",
-        "appeal",
-    )  # the rating model's arrays have no prefix
+    # The rating model's arrays have no prefix.
+    STORED_AS = ("matrix", "", "ranking", "features", "appeal", "like_times")
 
     matrix: FeedbackMatrix
     rating: RatingModel | None  # None for a store with no ratings
     ranker: Ranker
     features: Features
     appeal: AttributePrior
+    like_times: LikeTimes | None  # stored so that processes share it; else each works it out
 
     @classmethod
     def build(
@@ -64,7 +62,8 @@ class Model:
             RatingModel.of(factors, rated, interactions, embedding, features) if factors else None
         )
         appeal = fit_appeal(features, interactions, rated.values, ranker.embedding)
-        return cls(matrix, rating, ranker, features, appeal)
+        like_times = LikeTimes.of(interactions, RatingRange.of(rated.values).like_threshold)
+        return cls(matrix, rating, ranker, features, appeal, like_times)
 
     def tuned(self, tuning: Tuning) -> Self:
         trends = replace(self.ranker.trends, mixture=tuning.trend_mixture)

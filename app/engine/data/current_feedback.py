@@ -25,7 +25,8 @@ class CurrentFeedback:
     Its arrays by movie key are not to be written to. Their last entry is 0, as `look_up` needs.
     """
 
-    def __init__(self, base: FeedbackMatrix) -> None:
+    def __init__(self, base: FeedbackMatrix, like_times: LikeTimes | None = None) -> None:
+        """`like_times` are those of the base, if they are at hand."""
         rated, interactions = base.rating_matrix(), interactions_of(base)
         self.base, self._rows = base, user_rows.BaseRows.of(base)
         self.user_table = self._rows.user_table  # the base's row for each key
@@ -37,7 +38,7 @@ class CurrentFeedback:
         self._movie_table, self._tally = row_table(base.movie_keys), tally(rated.values)
         self.rating_range = RatingRange.of_tally(*self._tally)
         self.like_threshold = self.rating_range.like_threshold
-        self._like_times = LikeTimes.of(interactions, self.like_threshold)
+        self._like_times = like_times or LikeTimes.of(interactions, self.like_threshold)
 
         self.layers = no_layers()
         self._interaction_layers = no_layers()

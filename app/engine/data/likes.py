@@ -1,6 +1,7 @@
 """How much each movie has been liked, ever or since some time."""
 
-from typing import NamedTuple, Self
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -11,11 +12,14 @@ from app.engine.jit import kernel
 from app.records import Floats, Ints
 
 
-class LikeTimes(NamedTuple):
+@dataclass(frozen=True)
+class LikeTimes:
     """When the movies of a matrix were liked, as CSR rows of ascending times.
 
     Each movie has a row for each worth of a like, from one quarter to four.
     """
+
+    STORED_AS = ("starts", "times")
 
     starts: Ints  # int64 (movies × 4 + 1,)
     times: Ints  # uint32

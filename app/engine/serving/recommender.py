@@ -45,7 +45,7 @@ class Recommender:
     @classmethod
     def of(cls, model: Model, feedback: CurrentFeedback | None, catalogue: Catalogue) -> Self:
         """`feedback` must have grown from the model's matrix; None is that matrix alone."""
-        current = CurrentFeedback(model.matrix) if feedback is None else feedback
+        current = CurrentFeedback(model.matrix, model.like_times) if feedback is None else feedback
         return cls(Profiles(model, current, catalogue))
 
     def updated(

@@ -138,9 +138,8 @@ class Replica:
                 except (DamagedModel, Unavailable) as error:
                     log.warning("Cannot serve model %d. %s", stored.id, error)
                     continue
-                snapshot = Snapshot(
-                    state, user_index, catalogue, CurrentFeedback(model.matrix), None, None, running
-                )
+                feedback = CurrentFeedback(model.matrix, model.like_times)
+                snapshot = Snapshot(state, user_index, catalogue, feedback, None, None, running)
                 return snapshot.with_model(stored, model, transaction)
             feedback = CurrentFeedback(FeedbackMatrix.of(bulk_read.whole(transaction)))
         return Snapshot(state, user_index, catalogue, feedback, None, None, running)

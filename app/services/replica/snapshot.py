@@ -51,7 +51,7 @@ class Snapshot:
         """The same store served by another model, with the changes since its training replayed."""
         state, feedback = (
             replace(self.state, position=stored.position),
-            CurrentFeedback(model.matrix),
+            CurrentFeedback(model.matrix, model.like_times),
         )
         at_training = replace(self, state=state, feedback=feedback, model=stored, recommender=None)
         snapshot = at_training.caught_up(transaction)
