@@ -19,6 +19,7 @@ _MEDIA_TYPES = {
     "style.css": "text/css",
     "script.js": "text/javascript",
     "import.js": "text/javascript",
+    "try_it.js": "text/javascript",
     "icon.svg": "image/svg+xml",
 }
 

@@ -100,6 +100,11 @@ def star_values(snapshot: Snapshot) -> list[float]:
     return sorted({min(max(round(star, 4), scale.low), scale.high) for star in stars.tolist()})
 
 
+def offers_stars(snapshot: Snapshot) -> bool:
+    """Where every rating is the same, stars would offer no choice."""
+    return predicts_ratings(snapshot) and len(star_values(snapshot)) > 1
+
+
 def likely_range(snapshot: Snapshot, rating: float, std: float) -> tuple[float, float]:
     """The interval around a prediction in which nine real ratings in ten lie."""
     low, high = snapshot.feedback.rating_range

@@ -1,6 +1,7 @@
 import json
 import re
 import threading
+from zipfile import ZipFile
 
 import pytest
 from playwright.sync_api import expect
@@ -128,6 +129,25 @@ def test_stars_change_the_list_by_keyboard_and_store_nothing(filled, page):
     expect(page.get_by_text("Your list, from 3 ratings")).to_be_visible()
     expect(first.get_by_role("link")).to_contain_text("Even")
     assert filled.read("/stats")["ratings"] == before["ratings"]
+
+
+def test_a_letterboxd_export_lasts_until_it_is_forgotten(filled, page, tmp_path):
+    rows = [f"2024-04-06,{name},2012,https://example.org/a" for name in ("Odd 1", "Odd 3", "Lost")]
+    with ZipFile(tmp_path / "letterboxd.zip", "w") as archive:
+        archive.writestr("watched.csv", "\n".join(["Date,Name,Year,Letterboxd URI", *rows]))
+        rated = ["Date,Name,Year,Letterboxd URI,Rating", *(f"{row},4.5" for row in rows)]
+        archive.writestr("ratings.csv", "\n".join(rated))
+        archive.writestr("deleted/diary.csv", rated[0])
+    page.goto(f"{filled.url}/ui/try")
+    page.get_by_label("Letterboxd export").set_input_files(tmp_path / "letterboxd.zip")
+    expect(page.locator("#export")).to_contain_text("1 more could not be used, such as Lost (2012)")
+    button(page.locator("#list li").first, "Rate 5").click()
+    expect(page.get_by_text("Your list, from 3 ratings")).to_be_visible()
+    page.reload()
+    expect(page.get_by_text("Your list, from 3 ratings")).to_be_visible()
+    expect(page.locator("#list a").first).to_contain_text("Odd")
+    button(page, "Forget it").click()
+    expect(page.get_by_text("Your list, from 1 rating")).to_be_visible()
 
 
 def test_on_a_phone_a_tap_shows_its_effect_its_wait_or_its_failure(filled, phone):

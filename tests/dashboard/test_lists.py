@@ -83,6 +83,35 @@ def test_a_movie_shows_its_attributes_and_its_audience(shop):
     assert re.findall(r'user\?id=(\w+)"', audience) == expected != []
 
 
+IMDB = """Const,Your Rating,Date Rated,Title,Year
+tt9900001,10,2025-02-01,Odd 1,2012
+tt9900002,6,2025-02-02,Odd 3,2012
+tt9900003,2,2025-02-03,Even 2,2012
+tt9900004,8,2025-02-04,Unheard Of,2012
+"""
+
+
+@pytest.mark.parametrize(
+    ("stars", "answers"), [(True, [5, 3, 1]), (False, ["like", "play", "dismiss"])]
+)
+def test_an_export_is_read_in_the_terms_of_the_store_and_not_stored(empty, stars, answers):
+    def read(content):
+        return empty.post("/ui/try/export", content=content, headers={"Origin": empty.url}).json()
+
+    before = empty.fill(stars=stars).store.database.state()
+    assert read(IMDB) == {
+        "answers": dict(zip(("m1", "m3", "m2"), answers, strict=True)),
+        "left_out": 1,
+        "unmatched": ["Unheard Of (2012)"],
+    }
+    for content in b"", b"\x89PNG\r\n", b"a,b\n1,2\n":
+        assert "--" not in read(content)["refusal"]
+    after = empty.store.database.state()
+    assert (after.position, after.last_user_key, after.last_movie_key) == (
+        (before.position, before.last_user_key, before.last_movie_key)
+    )
+
+
 def test_try_it_asks_the_questions_of_onboarding(filled):
     for offset in 0, 8:
         [choices] = found(r'id="choices"(.*?)</ul>', filled.visit("/ui/try", offset=offset))

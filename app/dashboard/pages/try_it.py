@@ -6,17 +6,22 @@ the browser keeps what was read from it, and posts that with each request for th
 
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 from typing import Annotated, TypeAlias
 
 from fastapi import APIRouter, Query, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
-from app.api.strict_route import MAX_BODY_BYTES
+from app.api.strict_route import MAX_BODY_BYTES, whole_body
+from app.dashboard import widgets
 from app.dashboard.context import PageDep
 from app.dashboard.lists import RulesDep, make_list
 from app.dashboard.page_route import PageRoute
 from app.dashboard.pages.browse import Offset, Words
-from app.errors import InvalidRequest, NoModel
+from app.errors import InvalidFile, InvalidRequest, MatineeError, NoModel
+from app.files.scratch import scratch_folder
 from app.rules import EventType, Scale
 from app.services import catalogue, recommendations
 from app.services.catalogue import MovieEntry
@@ -46,7 +51,7 @@ router = APIRouter(route_class=_RoomyRoute)
 class Export(BaseModel):
     """What was read from a person's export."""
 
-    ratings: dict[TextId, Stars] = Field(max_length=_MAX_EXPORTED)
+    answers: dict[TextId, Stars | EventType] = Field(max_length=_MAX_EXPORTED)
     left_out: int
     unmatched: list[str] = Field(max_length=_UNMATCHED_SHOWN)
 
@@ -63,10 +68,7 @@ def try_it(
     snapshot = page.snapshot
     if not snapshot.model:
         return page.render("error", code=NoModel.code, detail="")
-    scale, given = snapshot.state.scale, _given(snapshot, rated)
-    exported = export.ratings if export else {}
-    # The store's scale may have changed since the browser was given these.
-    earlier: Answers = {movie: rating for movie, rating in exported.items() if rating in scale}
+    earlier, given = export.answers if export else {}, _given(snapshot, rated)
     visitor = _visitor(earlier | given)
     make = partial(recommendations.recommend, snapshot, visitor)
     return page.render(
@@ -84,6 +86,45 @@ def try_it(
         visitor=visitor._asdict(),
         shown=make_list(page, make, RecommendOptions, rules, explain=True, fallback=True),
     )
+
+
+@router.post("/ui/try/export")
+async def read_export(page: PageDep) -> Response:
+    """The ratings in the file that is posted, or why there are none."""
+    try:
+        with page.runtime.transfer():
+            content = await whole_body(page.request, MAX_EXPORT_BYTES)
+            export = await run_in_threadpool(_read, page.snapshot, content)
+    except MatineeError as error:
+        return JSONResponse({"refusal": str(error)})
+    return JSONResponse(export.model_dump())
+
+
+def _read(snapshot: Snapshot, content: bytes) -> Export:
+    from app.services.own_ratings import read_own_ratings  # Arrow is slow to import
+
+    has_stars, stars = widgets.offers_stars(snapshot), widgets.star_values(snapshot)
+    lowest = min(stars[0], max(snapshot.feedback.rating_range.low, snapshot.state.scale.low))
+    scale = Scale(lowest, stars[-1]) if has_stars else Scale(0, 10)
+    with scratch_folder() as folder:
+        (path := folder / "export").write_bytes(content)
+        try:
+            own = read_own_ratings(path, snapshot.catalogue, scale)
+        except InvalidFile as error:  # whose advice is on options that this page does not have
+            cause = str(error).partition(". ")[0].rstrip(".")
+            raise InvalidFile(f"{cause}. Choose the ratings.csv of your export.") from None
+    if not own.ratings:
+        raise InvalidFile("None of the movies that are rated in this file is in the catalogue.")
+    answers: Answers = {
+        movie_id: rating if has_stars else _as_event(rating)
+        for movie_id, rating in islice(own.ratings.items(), _MAX_EXPORTED)
+    }
+    left_out = len(own.unmatched) + len(own.ratings) - len(answers)
+    return Export(answers=answers, left_out=left_out, unmatched=own.unmatched[:_UNMATCHED_SHOWN])
+
+
+def _as_event(out_of_ten: float) -> EventType:
+    return "like" if out_of_ten >= 7 else "dismiss" if out_of_ten <= 4 else "play"
 
 
 def _choices(snapshot: Snapshot, words: str, offset: int, known: Visitor) -> list[MovieEntry]:
