@@ -99,7 +99,7 @@ def _lists(server, calls, reprice):
         server.request(method, path, content=body).raise_for_status()
 
     started = time.perf_counter()
-    with in_background(change, threads=32) as changes:
+    with in_background(change, threads=64) as changes:
         busy_plain, busy = rate(plain), rate(filtered)
         pace = len(changes) / (time.perf_counter() - started)
     shares = f"{busy / unfiltered:.2f} of it, and {busy / busy_plain:.2f} of no filter meanwhile"

@@ -156,7 +156,7 @@ class Catalogue:
     def page(self, after: str, limit: int, allowed: Mask | None = None) -> list[Movie]:
         """In order of id, from the first that is past the id `after`."""
         keys = self._keys_in_id_order
-        keys = keys[bisect.bisect(keys.data, after, key=lambda key: self[key].id) :]
+        keys = keys[bisect.bisect(keys.data, after, key=self._movies.id_of) :]
         if allowed is not None:
             keys = keys[np.flatnonzero(allowed.take(keys))[:limit]]
         return [self[key] for key in keys[:limit].tolist()]

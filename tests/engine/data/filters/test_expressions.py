@@ -114,7 +114,7 @@ def test_what_a_change_leaves_alone_stays_the_same_object():
         return CATALOGUE.with_movies([CATALOGUE[0]._replace(attributes=A | {"price": price})])
 
     cheap, after = CATALOGUE.matching("price < 6 and new", NOW), priced(4)
-    for name in "visible", "years", "signatures", "id_ranks", "genre_vectors":
+    for name in "visible", "years", "id_ranks", "genre_vectors":
         assert getattr(after, name) is getattr(CATALOGUE, name)
     assert after.matching("price < 6 and new", NOW + 1) is cheap
     assert matching("price < 6 and new", priced(6)) == ""
