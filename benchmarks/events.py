@@ -29,20 +29,23 @@ SHARES = {"view": 0.8, "save": 0.05, "play": 0.08, "purchase": 0.04, "like": 0.0
 EVENTS_PER_RATING = EVENTS_PER_USER = 50
 
 
-def loaded(folder, events):
-    """A trained store of generated events, and a fiftieth as many ratings."""
-    folder.mkdir()
-    ratings, users = events // EVENTS_PER_RATING, events // EVENTS_PER_USER
-    rows = datasets.generated(events + ratings, users, max(events // 1000, 2000))
+def write_feedback(folder, rows, events_per_rating):
+    """Write generated rows as `ratings.csv` and `events.csv`. Returns the ids of both kinds."""
     table = pa.table(list(rows.columns()), names=["user", "movie", "rating", "timestamp"])
-    is_rating = np.arange(len(rows)) % (EVENTS_PER_RATING + 1) == 0
+    is_rating = np.arange(len(rows)) % (events_per_rating + 1) == 0
     types = np.random.default_rng(0).choice(len(SHARES), (~is_rating).sum(), p=[*SHARES.values()])
     acted = table.filter(~is_rating).set_column(2, "type", pa.array(SHARES).take(types))
     pyarrow.csv.write_csv(table.filter(is_rating), folder / "ratings.csv")
     pyarrow.csv.write_csv(acted, folder / "events.csv")
-    ids = [table[name].unique().to_pylist() for name in ("user", "movie")]
-    del rows, table, acted, types
+    return [table[name].unique().to_pylist() for name in ("user", "movie")]
 
+
+def loaded(folder, events):
+    """A trained store of generated events, and a fiftieth as many ratings."""
+    folder.mkdir()
+    ratings, users = events // EVENTS_PER_RATING, events // EVENTS_PER_USER
+    size = events + ratings, users, max(events // 1000, 2000)
+    ids = write_feedback(folder, datasets.generated(*size), EVENTS_PER_RATING)
     bench = Bench(folder, folder / "ratings.csv", *ids)
     print(f"\n{events:,} events and {ratings:,} ratings by {len(bench.users):,} users, on SQLite")
     imports = [("import", kind, folder / f"{kind}.csv") for kind in ("events", "ratings")]

@@ -1,23 +1,35 @@
-"""A hundred million generated ratings, once through import, a default retrain and serving.
+"""A hundred million generated rows, once through import, a default retrain and serving.
+
+Half are ratings and half are events. Each movie has 20 attributes.
 
 python -m benchmarks.netflix_size
 """
 
+import json
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.bench import Bench, report, write_ratings
+from benchmarks.bench import SIZES, Bench, report
+from benchmarks.catalogue import generated_movies
+from benchmarks.events import write_feedback
 from benchmarks.serving import Calls, wait_for_idle_worker
 from benchmarks.wrk import load
+from harness import datasets
 from harness.memory import megabytes
 
 
 def measure(folder, size="100m"):
-    file = folder / "ratings.csv"
-    bench = Bench(folder, file, *write_ratings(size, file))
-    for name, arguments in {"import": ("import", "ratings", file), "train": ("train",)}.items():
-        report(name, "{:.0f} s, {:.0f} MB".format(*bench.run(*arguments)))
+    ids = write_feedback(folder, datasets.generated(*SIZES[size]), events_per_rating=1)
+    movies = map(json.dumps, generated_movies(SIZES[size][2]))
+    (folder / "movies.jsonl").write_text("\n".join(movies))
+    bench, files = (
+        Bench(folder, folder / "ratings.csv", *ids),
+        ["movies.jsonl", "ratings.csv", "events.csv"],
+    )
+    imports = [("import", file.partition(".")[0], folder / file) for file in files]
+    for command in *imports, ("train",):
+        report(" ".join(command[:2]), "{:.0f} s, {:.0f} MB".format(*bench.run(*command)))
     started = time.perf_counter()
     with bench.serving() as server:
         report("start, until ready", f"{time.perf_counter() - started:.1f} s")
