@@ -1,5 +1,7 @@
 """Deleting and listing ratings."""
 
+from collections.abc import Iterable
+
 from typing_extensions import TypedDict
 
 from app.services.replica.follower import Replica
@@ -54,14 +56,17 @@ def list_ratings(
         found = _page(reading.transaction, user_id, movie_id, after, limit + 1)
         pairs = [rating[0] for rating in found]
     return {
-        "items": [described(rating) for rating in found[:limit]],
+        "items": described(found[:limit], user_id),
         "next": str(pairs[limit - 1]) if len(pairs) > limit else None,
     }
 
 
-def described(stored: ratings.StoredRating) -> Rating:
-    _, user, movie, rating, timestamp = stored
-    return {"user": user, "movie": movie, "rating": rating, "timestamp": timestamp}
+def described(found: Iterable[ratings.StoredRating], user_id: str | None = None) -> list[Rating]:
+    """Give `user_id` if they are all one user's."""
+    return [
+        {"user": user_id or user, "movie": movie, "rating": rating, "timestamp": timestamp}
+        for _, user, movie, rating, timestamp in found
+    ]
 
 
 def _page(

@@ -14,7 +14,7 @@ from app.rules import EventType
 from app.services.events import EventPage
 from app.services.events import described as described_event
 from app.services.ratings import RatingPage
-from app.services.ratings import described as described_rating
+from app.services.ratings import described as described_ratings
 from app.services.replica.reader import Reading
 from app.services.replica.snapshot import Snapshot
 from app.storage import events, ratings
@@ -37,7 +37,7 @@ def sorted_ratings(
     shown, following = _page(held[np.lexsort(keys)[::-1]], limit, cursor)
     pairs = shown.pairs().tolist()
     found = {rating.pair: rating for rating in ratings.among(reading.transaction, pairs)}
-    items = [described_rating(found[pair]) for pair in pairs if pair in found]
+    items = described_ratings(found[pair] for pair in pairs if pair in found)
     return {"items": items, "next": following}
 
 

@@ -11,7 +11,7 @@ from app.services import feedback
 from app.services.events import Event
 from app.services.events import described as described_event
 from app.services.ratings import Rating
-from app.services.ratings import described as described_rating
+from app.services.ratings import described as described_ratings
 from app.services.replica.follower import Replica
 from app.storage import events, exposures, ratings, users
 from app.storage.database import Transaction
@@ -44,7 +44,7 @@ def get_user(transaction: Transaction, user_id: str) -> UserRecord:
     rated: list[Rating] = []
     acted: list[Event] = []
     if (key := users.find(transaction, user_id)) is not None:
-        rated = [*map(described_rating, ratings.page(transaction, -1, 2**62, key))]
+        rated = described_ratings(ratings.page(transaction, -1, 2**62, key), user_id)
         acted = [*map(described_event, events.page(transaction, events.Place(), 2**62, key))]
     enrolments: list[Enrolment] = [
         {"experiment": each.name, "variant": [*each.variants][variant], "timestamp": shown_at}

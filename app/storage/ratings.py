@@ -14,6 +14,7 @@ from sqlalchemy import (
     delete,
     func,
     literal_column,
+    null,
     select,
 )
 
@@ -39,6 +40,9 @@ _NAMED = select(
     ratings.c.timestamp,
 ).order_by(_PAIR)
 _PAGE = _NAMED.where(_IN_SPAN).limit(bindparam("limit"))
+_PAGE_OF_USER = _PAGE.with_only_columns(
+    _PAIR, null().label("user_id"), *list(_NAMED.selected_columns)[2:]
+)
 
 
 class StoredRating(NamedTuple):
@@ -106,10 +110,14 @@ def page(
     user_key: int | None = None,
     movie_key: int | None = None,
 ) -> list[StoredRating]:
-    """Ratings past the pair `after`: anyone's, one user's, or that user's of one movie."""
+    """Ratings past the pair `after`: anyone's, one user's, or that user's of one movie.
+
+    One user's come without that user's id, which would be looked up again for each row.
+    """
     span = _span(user_key, movie_key)
     span |= {"first": max(span["first"], after + 1), "limit": limit}
-    return cast(list[StoredRating], transaction.execute(_PAGE, span).all())
+    statement = _PAGE if user_key is None else _PAGE_OF_USER
+    return cast(list[StoredRating], transaction.execute(statement, span).all())
 
 
 def among(transaction: Transaction, pairs: list[int]) -> list[StoredRating]:
