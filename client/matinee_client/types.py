@@ -64,6 +64,12 @@ class ColdPair(TypedDict):
     code: Literal["unknown_user", "unknown_movie"]
 
 
+class Column(TypedDict):
+    name: str
+    meaning: NotRequired[str]
+    cells: list[str]
+
+
 class CommonValue(TypedDict):
     value: bool | int | float | str | list[str]
     movies: int
@@ -136,12 +142,13 @@ class EventReceipt(TypedDict):
 class EventsSummary(TypedDict):
     rows: int
     stored: int
-    repeated: int
-    users: int
-    movies: int
-    types: dict[str, int]
     dry_run: bool
     reading: Reading
+    users: int
+    movies: int
+    unmatched: list[str]
+    repeated: int
+    types: dict[str, int]
 
 
 class Experiment(TypedDict):
@@ -208,8 +215,14 @@ class GetPerformanceQuery(TypedDict):
 
 class ImportEventsQuery(TypedDict):
     columns: NotRequired[str]
+    user: NotRequired[str]
+    wide: NotRequired[Literal["no", "users", "movies"]]
+    scale: NotRequired[str]
+    unrated: NotRequired[str]
+    unrated_as: NotRequired[Literal["", "view", "save", "play", "purchase", "like", "dismiss"]]
     date_order: NotRequired[Literal["auto", "day-first", "month-first"]]
     time_unit: NotRequired[Literal["auto", "seconds", "milliseconds", "days"]]
+    separator: NotRequired[str]
     encoding: NotRequired[str]
     part: NotRequired[str]
     skip_invalid: NotRequired[bool]
@@ -220,8 +233,14 @@ class ImportEventsQuery(TypedDict):
 
 class ImportMoviesQuery(TypedDict):
     columns: NotRequired[str]
+    user: NotRequired[str]
+    wide: NotRequired[Literal["no", "users", "movies"]]
+    scale: NotRequired[str]
+    unrated: NotRequired[str]
+    unrated_as: NotRequired[Literal["", "view", "save", "play", "purchase", "like", "dismiss"]]
     date_order: NotRequired[Literal["auto", "day-first", "month-first"]]
     time_unit: NotRequired[Literal["auto", "seconds", "milliseconds", "days"]]
+    separator: NotRequired[str]
     encoding: NotRequired[str]
     part: NotRequired[str]
     skip_invalid: NotRequired[bool]
@@ -230,8 +249,14 @@ class ImportMoviesQuery(TypedDict):
 
 class ImportRatingsQuery(TypedDict):
     columns: NotRequired[str]
+    user: NotRequired[str]
+    wide: NotRequired[Literal["no", "users", "movies"]]
+    scale: NotRequired[str]
+    unrated: NotRequired[str]
+    unrated_as: NotRequired[Literal["", "view", "save", "play", "purchase", "like", "dismiss"]]
     date_order: NotRequired[Literal["auto", "day-first", "month-first"]]
     time_unit: NotRequired[Literal["auto", "seconds", "milliseconds", "days"]]
+    separator: NotRequired[str]
     encoding: NotRequired[str]
     part: NotRequired[str]
     skip_invalid: NotRequired[bool]
@@ -358,9 +383,10 @@ class MovieList(TypedDict):
 class MoviesSummary(TypedDict):
     rows: int
     stored: int
-    fields: list[str]
     dry_run: bool
     reading: Reading
+    fields: list[str]
+    attributes: dict[str, Literal["number", "boolean", "date", "text", "list"]]
 
 
 class NewEvent(TypedDict):
@@ -596,14 +622,16 @@ class RatingPage(TypedDict):
 class RatingsSummary(TypedDict):
     rows: int
     stored: int
-    superseded: int
+    dry_run: bool
+    reading: Reading
     users: int
     movies: int
+    unmatched: list[str]
+    superseded: int
+    events: int
     lowest: float | None
     highest: float | None
     scale: list[float]
-    dry_run: bool
-    reading: Reading
 
 
 class Reading(TypedDict):
@@ -612,6 +640,8 @@ class Reading(TypedDict):
     encoding: NotRequired[str | None]
     header: NotRequired[bool]
     columns: NotRequired[dict[str, str]]
+    unused: NotRequired[list[str]]
+    preview: NotRequired[list[Column]]
     sample: NotRequired[list[dict[str, Any]]]
     notes: NotRequired[list[str]]
     skipped: NotRequired[int]
