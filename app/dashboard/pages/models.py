@@ -56,6 +56,11 @@ def show_models(page: PageDep, id: Number | None = None) -> Response:
         queue=queue,
         models=models,
         shown=shown,
+        seconds={
+            job.model: job.finished_at - job.started_at
+            for job in queue.jobs
+            if job.finished_at and job.started_at
+        },
         settings=_settings_side_by_side(models),
         curves=charts.loss_curves([at.train for at in losses], [at.validation for at in losses]),
     )
