@@ -73,7 +73,6 @@ def _ids(transaction: Transaction, page: Ratings, movie_ids: pa.Array) -> list[p
 
 
 def _movie_batch(listed: Sequence[Movie]) -> pa.RecordBatch:
-    """Movies are never deleted, so when all are sorted by key, a key is a position."""
     columns = [[getattr(movie, field) for movie in listed] for field in Movie._fields[1:6]]
     return pa.record_batch(columns, schema=MOVIES)
 

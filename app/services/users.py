@@ -71,11 +71,14 @@ def merge_user(replica: Replica, user_id: str, into: str) -> MergeReceipt:
 
 
 def delete_user(replica: Replica, user_id: str) -> None:
+    """A purge follows even if no table holds the user, since the files still may.
+
+    That is so after a merge, and after the deletion of an experiment in which they took part.
+    """
     with replica.write() as transaction:
-        key = users.find(transaction, user_id)
-        _erase(transaction, key)
-        if exposures.erase(transaction, user_id) or key is not None:
-            users.ask_for_purge(transaction)
+        _erase(transaction, users.find(transaction, user_id))
+        exposures.erase(transaction, user_id)
+        users.ask_for_purge(transaction)
 
 
 def _erase(transaction: Transaction, key: int | None) -> Feedback:

@@ -179,6 +179,23 @@ def test_a_merge_starts_no_purge_but_is_covered_by_the_next(api, settings):
     assert not any(SECRET.encode() in read(path) for path in settings.data_dir.rglob("*"))
 
 
+@pytest.mark.parametrize("way", ["merged", "experiment deleted"])
+def test_deleting_a_user_whom_only_the_files_still_hold_starts_a_purge(api, settings, way):
+    user = f"{SECRET}-2"
+    api.put("/experiments/length", json={"variants": {"one": {"n": 1}, "two": {"n": 2}}})
+    api.read("/recommend", user=user, fallback=True)
+    assert api.read("/experiments/length")["users"] == 1
+    if way == "merged":
+        api.post(f"/users/{user}/merge", json={"into": "account"})
+    else:
+        api.delete("/experiments/length")
+    api.delete(f"/users/{user}")
+    with api.store.database.write() as transaction:
+        transaction.state.tick_clock += schedule.PURGE_AFTER_SECONDS
+    api.worker.step()
+    assert not any(user.encode() in read(path) for path in settings.data_dir.rglob("*"))
+
+
 def test_a_user_erased_during_a_purge_gets_the_next(api, monkeypatch):
     train = training_job.train
 
