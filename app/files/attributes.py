@@ -21,7 +21,9 @@ OPENS_LIST = r"^(\[|\{|c\()"
 _BRACKETED = r"""(?s)\[.*\]|c\(.*\)|\{(?!\s*["'][^"']*["']\s*:).*\}"""
 _QUOTED = r"""(?:"((?:[^"\\]|\\.)*+)"|'((?:[^'\\]|\\.)*+)')"""
 _TRUTHS = {"true": True, "yes": True, "t": True, "false": False, "no": False, "f": False}
-# Not 007, which is a code; nor 1,299, which may be a thousand; nor more digits than a float holds.
+_CODE = r"0\d|\d{16}"
+# In 1,299.99 the comma is for thousands, but 1,299 could mean two things, and so stays text.
+_THOUSANDS = r"(?:[ \xa0\u202f](?=.*[.,])|,(?=.*\.)|\.(?=.*,))(?=\d{3}\b)"
 _NUMBER = r"[-+]?(0|[1-9][0-9]{0,14})(\.[0-9]+|,[0-9]{1,2}|,[0-9]{4,})?([eE][-+][0-9]{1,2})?"
 
 
@@ -68,8 +70,10 @@ def _from_text(cells: list[str], kind: str, is_guarded: bool) -> dict[str, Any]:
         return {cell: split_list(cell, separators) for cell in filled}
     if all(cell in _TRUTHS or (cell[1:] and cell.lower() in _TRUTHS) for cell in filled):
         return {cell: _TRUTHS[cell.lower()] for cell in filled}
-    if all(re.fullmatch(_NUMBER, cell) for cell in filled):
-        return {cell: orjson.loads(cell.lstrip("+").replace(",", ".")) for cell in filled}
+    numbers = {c: n for c in filled if re.fullmatch(_NUMBER, n := re.sub(_THOUSANDS, "", c[:60]))}
+    if 2 * len(numbers) > len(filled) and not any(re.match(_CODE, cell) for cell in filled):
+        read = {c: orjson.loads(n.lstrip("+").replace(",", ".")) for c, n in numbers.items()}
+        return {cell: read.get(cell, texts[cell]) for cell in filled}
     if all(date_seconds(cell) is not None for cell in filled):
         return {cell: cell for cell in filled}
     if all(re.search(r"\D\d{4}\b|^\d{4}\D", cell[:40]) for cell in filled):
@@ -86,6 +90,4 @@ def _stored(value: Any) -> Any:
     """A value of a typed file as an attribute."""
     if isinstance(value, list):
         return tuple(name_of(item) for item in value if item is not None)
-    if isinstance(value, float) and np.isnan(value):
-        return None
-    return value.isoformat() if hasattr(value, "isoformat") else value
+    return None if isinstance(value, float) and np.isnan(value) else value

@@ -59,8 +59,7 @@ def as_text(column: pa.Array) -> pa.Array:
 
 
 def matches(column: pa.Array, pattern: str) -> Mask:
-    search = pc.match_substring if pattern.isalpha() else pc.match_substring_regex  # for speed
-    return to_mask(search(as_text(column), pattern))
+    return to_mask(pc.match_substring_regex(as_text(column), pattern))
 
 
 def is_number(cell: str) -> bool:

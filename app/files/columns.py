@@ -68,8 +68,9 @@ class Wanted:
         """All the columns to read, or a refusal. The reading is told of them either way."""
         names, reading = table.names, self.reading
         found = self.by_name(names) if reading.header else self._by_order(table)
-        times = "".join(table.values(at := found.get("timestamp", -1)))
-        if times and not re.search(r"\d", times) and "timestamp" not in self.given:
+        role = "year" if self.kind is MOVIES else "timestamp"
+        times = "".join(table.values(at := found.get(role, -1)))
+        if times and not re.search(r"\d", times) and role not in self.given and names[at] != "year":
             reading.note(f"The column {quoted(names[at])} holds no times, so it is not used.")
             self.skipped.append(str(at + 1))
             return self.settle(table)
@@ -83,7 +84,7 @@ class Wanted:
         roles = (role for role in [*self.kind.names, "clock"] if role in found)
         reading.columns = {role: shortened(names[found[role]]) for role in roles}
         for at, name in self._free(names, found).items() if reading.header else ():
-            is_rated = self.is_wide and (table.has_numbers(at) or not table.values(at))
+            is_rated = self.is_wide and any(map(is_number, table.values(at) or ["0"]))
             if (is_rated or self.kind is MOVIES) and not re.fullmatch(r"(Unnamed: \d+)?", name):
                 found.setdefault(OTHER + name, at)
         meanings = {at: "other" if role[0] == OTHER else role for role, at in found.items()}
@@ -142,8 +143,8 @@ class Wanted:
         if role == "user":
             return ids or best("name|(first|full|nick)name|email(address)?", others)[:1]
         # A row's own id never repeats, and the title beside a review's body is the review's.
-        if best("(reviews?)?(body|text|content)", free):
-            others = {at: name for at, name in others.items() if "title" not in words(name)}
+        if best("(reviews?)?(body|text|content)|product.+", free):
+            others = {at: name for at, name in others.items() if plain(name) != "title"}
         repeated = [at for at in row_ids if len(set(cells := table.values(at))) < len(cells)]
         titles = best(MOVIES.names["title"], others)[:1]
         return ids or repeated or titles or [at for at in others if at not in row_ids]
@@ -160,10 +161,11 @@ class Wanted:
             problem = f"The file has no {' or '.join(missing)} column"
             if column := self.given.get(missing[0]):
                 problem = f"The {missing[0]} is to come from {quoted(column)}, which the file lacks"
-            numeric = sum(map(table.has_numbers, range(1, len(names))))
+            numeric = sum(map(table.has_numbers, range(1, len(names)))) - (len(names) == 3)
             advice = _ADVICE.get("wide" if "rating" in missing[1:] and numeric > 1 else missing[0])
             fix = f"Say which is meant with `--columns {'=NAME,'.join(missing)}=NAME`"
-            raise InvalidFile(f"{problem}. Its columns are {listed(names)}. {fix}.{advice or ''}")
+            shown = "Its columns are" if self.reading.header else "It has no header, and starts"
+            raise InvalidFile(f"{problem}. {shown} {listed(names)}. {fix}.{advice or ''}")
         if len(set(found.values())) < len(found):
             raise InvalidFile("`--columns` takes one column for two things.")
 

@@ -37,6 +37,10 @@ def chunks_of(blocks: Blocks, layout: Layout, used: Collection[int]) -> Iterator
         starts = line + (_first_lines(text) if has_quotes and not is_sheet else np.arange(rows + 1))
         lines = np.delete(starts[:rows], too_wide)
         is_lone = to_mask(cells[1].is_null()) & (width > 1)
+        # An empty extra cell shows a cut too, in one of the few rows with a cell such as " Smoke".
+        if (is_cut := to_mask(cells[width].is_valid())).any():
+            is_spaced = np.any([matches(column, "^ +[^ ]") for column in cells.values()], axis=0)
+            is_cut = is_cut & is_spaced & (2 * is_spaced.sum() <= rows)
         cells = {at: as_text(column) for at, column in cells.items()}
         if has_quotes or any(space in text for space in " \t\xa0" if space != delimiter):
             cells = {at: pc.utf8_trim(column, PADDING) for at, column in cells.items()}
@@ -45,7 +49,7 @@ def chunks_of(blocks: Blocks, layout: Layout, used: Collection[int]) -> Iterator
         chunk = Chunk(cells, lines, kept, progress, mended)
         extra = f"has more than the table's {width} cells; a value with the separator needs quotes"
         lone = f"has 1 cell where the table has {width}"
-        wide = np.append(starts[too_wide], lines[filled[width]])
+        wide = np.append(starts[too_wide], lines[filled[width] | (is_cut & kept)])
         for cause, broken in (extra, wide), (lone, lines[is_lone & filled[0]]):
             if broken := broken[broken >= start].tolist():
                 texts = lines_of(text.replace(UNQUOTED, "::"))

@@ -1,9 +1,7 @@
 """A file of events: the words that people use for their types, and their counts."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
@@ -12,7 +10,7 @@ from app.files.cells import NO_VALUE, as_text, matches, read_numbers
 from app.files.names import EVENTS, plain
 from app.files.options import EventOptions
 from app.files.reading import Reading, quoted
-from app.files.rows import Source, open_rows
+from app.files.rows import File
 from app.files.staging import StagedFeedback, stage
 from app.files.table import Chunk
 from app.records import KIND_OF_TYPE, TYPE_OF_KIND, Floats, Ints, Kind
@@ -33,8 +31,7 @@ _LEFT_OUT, _UNKNOWN = -1, -2
 _TYPES = ", ".join(KIND_OF_TYPE)
 
 
-@contextmanager
-def stage_events(source: Source | Path, options: EventOptions) -> Iterator[StagedFeedback]:
+def stage_events(file: File, options: EventOptions) -> AbstractContextManager[StagedFeedback]:
     kind, given = EVENTS, dict[str, int]()
     for entry in filter(str.strip, options.types.split(",")):
         word, equals, name = (part.strip() for part in entry.rpartition("="))
@@ -48,8 +45,7 @@ def stage_events(source: Source | Path, options: EventOptions) -> Iterator[Stage
         kind = EVENTS._replace(names=names, required=("user", "movie"))
     elif options.wide != "no":
         raise InvalidFile("A wide table of events needs `--type`.")
-    with open_rows(source, kind, options) as rows, stage(rows, partial(_read, given)) as staged:
-        yield staged
+    return stage(file, kind, options, partial(_read, given))
 
 
 def _named(name: str, flag: str) -> Kind:

@@ -58,9 +58,9 @@ def _restored(ids: pa.Array, chunk: Chunk, role: str, reading: Reading) -> pa.Ar
         wholes = pa.array(map(_whole_number, spellings.dictionary.to_pylist()), pa.string())
         ids = pc.replace_with_mask(ids, floats, wholes.take(spellings.indices))
         chunk.reject(role, floats & matches(ids, "^$"), _ROUNDED)
-    if not matches(ids, "^['=]|'$").any():
-        return ids
-    return unguarded(pc.replace_substring_regex(ids, r'^="([^"]+)"$', r"\1"))  # ="007" keeps zeros
+    if matches(ids, "^['=]|'$").any():  # ="007" is how shops keep zeros in a spreadsheet
+        ids = unguarded(pc.replace_substring_regex(ids, r'^="([^"]+)"$', r"\1"))
+    return ids
 
 
 def _whole_number(spelling: str) -> str:

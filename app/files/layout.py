@@ -97,21 +97,22 @@ def _find_start(rows: Rows, wanted: Wanted) -> tuple[list[str], int]:
     numbers = [int(n) for n in (*wanted.given.values(), *wanted.skipped) if re.match(r"\d\d?$", n)]
     numbers = [at for at, name in enumerate(rows[first], 1) if name] if header else numbers
     named, data = max(numbers, default=0), [c for line, c in table.items() if line > (header or 0)]
-    is_cut = wanted.kind is MOVIES and reading.separator == "," and named
-    is_cut = is_cut and not all(any(cells[named:]) for cells in data)
+    is_catalogue = wanted.kind is MOVIES and reading.separator == ","
+    is_cut = is_catalogue and named and not all(any(cells[named:]) for cells in data)
     if header:
         return rows[header][: named if is_cut else None], header + 1
     widths, roles = Counter(map(len, table.values())), len(wanted.kind.names)
     usual, alike = widths.most_common(1)[0]
     if wanted.kind is MOVIES and re.fullmatch("[01]{19}", "".join(rows[first][5:])):
         return ["movie", "title", "", "", "", "", *GENRES.split()], first
-    if not wanted.given and min(widths) > roles and alike < 0.8 * len(table):
+    if not (wanted.given or is_catalogue) and max(widths) > roles + 1 and alike < 0.8 * len(table):
         raise InvalidFile(
             f"The file has no header, and its rows have from {min(widths)} to {max(widths)} cells, "
             "so it is no table. If a row lists one user's movies, give each movie a row of its own."
         )
     reading.header = False
-    width = named if is_cut else max(width for width in widths if width == usual or width <= roles)
+    optional = [width for width in widths if width <= roles and not is_catalogue]
+    width = named if is_cut else max([usual, *optional])
     return [f"column {number}" for number in range(1, width + 1)], first
 
 

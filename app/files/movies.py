@@ -28,7 +28,7 @@ from app.rules import canonical_movie_id
 
 MAX_MOVIES = 5_000_000
 FIELDS = ("title", "genres", "year", "hidden")
-_FLAGS = {"0": False, "0.0": False, "1": True, "1.0": True}
+_FLAGS = {"0": False, "0.0": False, "": False, "None": False, "1": True, "1.0": True}
 
 # For each movie, why it cannot be stored beside those that already are, or None.
 FindClashes = Callable[[list[Movie]], list[str | None]]
@@ -60,7 +60,7 @@ def read_movies(path: Path, options: ReadOptions, clashes: FindClashes | None = 
                 first, first_line = seen.setdefault(canonical_movie_id(movie.id), (movie, line))
                 if first_line == line:
                     new_rows.append(row)
-                elif first == movie:
+                elif first == movie or (first.id == movie.id and not any(movie[2:])):
                     reading.note("Of rows that repeat a movie, only the first is read.")
                 else:
                     place = reading.place(first_line).lower()
@@ -69,8 +69,9 @@ def read_movies(path: Path, options: ReadOptions, clashes: FindClashes | None = 
                     causes[row] = f"the movie {quoted(movie.id)} is also at {place}, {how}"
             chunk.reject("movie", causes.astype(bool), causes.item)
             for key in (key for key in chunk.columns if key[0] == OTHER):
-                cells = chunk.columns[key].take(np.array(new_rows, int)).to_pylist()
-                others[key[1:]] += [None] * (known - len(others[key[1:]])) + cells
+                new = chunk.columns[key].take(np.array(new_rows, int))
+                new = new.cast(pa.string()) if pa.types.is_temporal(new.type) else new
+                others[key[1:]] += [None] * (known - len(others[key[1:]])) + new.to_pylist()
             if len(seen) > MAX_MOVIES:
                 raise TooLarge(f"The file has over {MAX_MOVIES:,} movies. Import it in parts.")
         return _whole([movie for movie, _ in seen.values()], others, reading)

@@ -14,7 +14,7 @@ _WHEN = "(at|on|date|time|datetime|timestamp|ts|utc|gmt|ms)"
 _MADE = "(created?|creation|submit(ted)?|submission|added|posted|logged|recorded|inserted|occurred)"
 _DONE = "(watch|view|play|listen|read|visit|click|order|purchased?|invoice|transaction|action)(ed)?"
 
-_USER = f"userid {_WHO}id uid {_WHO}{_KEY} user {_WHO} username {_WHO}(name|email) *user(id|name)"
+_USER = f"userid {_WHO}id uid {_WHO}({_KEY}|number) user {_WHO} {_WHO}(name|email) *user(id|name)"
 _IDS = f"movieid itemid {_THING}id|contentid|iid"
 _CODES = f"isbn isbn13 asin parentasin sku {_THING}{_KEY}|stockcode|(item|product)(no|number)"
 _FOREIGN_IDS = "t?const|imdbid|.*idsimdb tmdbid"

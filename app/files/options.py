@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from app.errors import TooLarge
 from app.rules import EventType
@@ -12,10 +12,8 @@ MAX_FILE_BYTES = 4 * 2**30
 MAX_COLUMNS = 2_000
 
 
-class ReadOptions(BaseModel):
+class ReadOptions(BaseModel, frozen=True, extra="forbid", str_max_length=20_000):
     """Each field is a flag on the command line, a query parameter, and a field on the page."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", str_max_length=20_000)
 
     columns: str = Field(
         "",
@@ -27,7 +25,7 @@ class ReadOptions(BaseModel):
         "no", description="What a row is, in a table with a column for each movie or user."
     )
     scale: str = Field("", description="The file's scale, such as 0-10.")
-    unrated: str = Field("", description='What means "not rated": 0, -1, blank, or none.')
+    unrated: str = Field("", description='What means "not rated": 0, a word, blank, or none.')
     unrated_as: Literal["", EventType] = Field("", description="Store unrated rows as such events.")
     date_order: Literal["auto", "day-first", "month-first"] = Field(
         "auto", description="How to read a date such as 01/02/2024."
@@ -41,7 +39,7 @@ class ReadOptions(BaseModel):
     skip_invalid: bool = Field(False, description="Load the valid rows, and list the others.")
 
 
-class EventOptions(ReadOptions):
+class EventOptions(ReadOptions, frozen=True):
     type: str = Field("", description="The type of events that have none.")
     types: str = Field(
         "",

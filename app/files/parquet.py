@@ -37,9 +37,8 @@ def _batches(path: Path, size: int, names: list[str] | None) -> Iterator[tuple[C
             about, rows = file.metadata, file.metadata.num_rows
             unpacked = sum(about.row_group(n).total_byte_size for n in range(about.num_row_groups))
             check_size(max(unpacked, rows * _LEAST_ROW_BYTES), "The unpacked Parquet file")
-            empty = file.schema_arrow.empty_table()
-            batches = ([batch] for batch in file.iter_batches(size, None, names, False))
-            for table in map(pa.Table.from_batches, batches) if rows else [empty]:
+            batches = file.iter_batches(size, columns=names, use_threads=False)
+            for table in map(pa.table, batches) if rows else [file.schema_arrow.empty_table()]:
                 table.validate(full=True)
                 while any(map(pa.types.is_struct, table.schema.types)):
                     table = table.flatten()

@@ -30,6 +30,9 @@ class Source(NamedTuple):
     identify: Callable[[str, str, int | None], str] = own_id  # one person's id, title and year
 
 
+File = Source | Path
+
+
 class Rows:
     """A file's rows, with columns by role."""
 
@@ -99,7 +102,7 @@ class Rows:
 
 
 @contextmanager
-def open_rows(file: Source | Path, kind: FileKind, options: ReadOptions) -> Iterator[Rows]:
+def open_rows(file: File, kind: FileKind, options: ReadOptions) -> Iterator[Rows]:
     if (options.wide != "no") + bool(options.user) > (kind is not MOVIES):
         raise InvalidFile("Ratings and events take `--user` or `--wide`; a catalogue, neither.")
     if (role := options.wide.removesuffix("s")) != "no":

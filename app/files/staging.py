@@ -14,8 +14,10 @@ from numpy.typing import NDArray
 
 from app.files.cells import only
 from app.files.ids import read_ids
+from app.files.names import FileKind
+from app.files.options import ReadOptions
 from app.files.reading import SAMPLE_ROWS, Reading
-from app.files.rows import Rows
+from app.files.rows import File, Rows, open_rows
 from app.files.scratch import scratch_folder
 from app.files.table import Chunk
 from app.files.times import TimeReader
@@ -25,6 +27,7 @@ from app.rules import NO_TIMESTAMP, canonical_movie_id
 ROW = np.dtype([("user", "i4"), ("movie", "i4"), ("value", "f8"), ("time", "i8"), ("kind", "u1")])
 ROWS_IN_MEMORY = 2**20
 
+Part = tuple[pa.Array, pa.Array, NDArray[Any]]  # users, movies, and the rest of their rows
 ReadValues = Callable[[Chunk, Reading], tuple[Floats, Ints]]  # ratings or counts, and kinds
 
 
@@ -41,8 +44,8 @@ class StagedFeedback:
         self.movie_ids: list[str] = []
         self._path, self._code_of_spelling = folder / "rows", np.empty(0, np.int32)
 
-    def fill(self, parts: Iterator[tuple[pa.Array, pa.Array, NDArray[Any]]]) -> None:
-        """From users, movies and the rest of their rows. Codes go by first appearance."""
+    def fill(self, parts: Iterator[Part]) -> None:
+        """Codes go by first appearance."""
         known = [pa.nulls(0, pa.large_string())] * 2
         with self._path.open("wb") as file:
             # Encoding hashes all known ids again. Waiting for more rows keeps the work linear.
@@ -110,26 +113,29 @@ class StagedFeedback:
 
 
 @contextmanager
-def stage(rows: Rows, read_values: ReadValues) -> Iterator[StagedFeedback]:
-    reading, times = rows.reading, TimeReader(rows.chunks, rows.options, rows.reading)
-
-    def parts() -> Iterator[tuple[pa.Array, pa.Array, NDArray[Any]]]:
-        for chunk in rows.checked():
-            part = np.empty(len(chunk.lines), ROW)
-            part["value"], part["kind"] = read_values(chunk, reading)
-            users, movies = read_ids(chunk, "user", reading), read_ids(chunk, "movie", reading)
-            part["time"] = times.read(chunk)
-            for at in np.flatnonzero(kept := chunk.kept)[: SAMPLE_ROWS - len(reading.sample)]:
-                reading.sample.append(_sample(users[at].as_py(), movies[at].as_py(), part[at]))
-            yield only(users, kept), only(movies, kept), part if kept.all() else part[kept]
-
-    with scratch_folder() as folder:
-        (staged := StagedFeedback(folder, reading)).fill(parts())
+def stage(
+    file: File, kind: FileKind, options: ReadOptions, read_values: ReadValues
+) -> Iterator[StagedFeedback]:
+    """Check a whole file, and keep its rows for as long as the context lasts."""
+    with open_rows(file, kind, options) as rows, scratch_folder() as folder:
+        (staged := StagedFeedback(folder, rows.reading)).fill(_parts(rows, read_values))
         pa.default_memory_pool().release_unused()  # or a server would keep it for good
         yield staged
 
 
-def _at_least(parts: Iterator[Any], rows: int) -> list[Any]:
+def _parts(rows: Rows, read_values: ReadValues) -> Iterator[Part]:
+    reading, times = rows.reading, TimeReader(rows.chunks, rows.options, rows.reading)
+    for chunk in rows.checked():
+        part = np.empty(len(chunk.lines), ROW)
+        part["value"], part["kind"] = read_values(chunk, reading)
+        users, movies = read_ids(chunk, "user", reading), read_ids(chunk, "movie", reading)
+        part["time"] = times.read(chunk)
+        for at in np.flatnonzero(kept := chunk.kept)[: SAMPLE_ROWS - len(reading.sample)]:
+            reading.sample.append(_sample(users[at].as_py(), movies[at].as_py(), part[at]))
+        yield only(users, kept), only(movies, kept), part if kept.all() else part[kept]
+
+
+def _at_least(parts: Iterator[Part], rows: int) -> list[Part]:
     taken = []
     while rows > 0 and (part := next(parts, None)):
         taken.append(part)

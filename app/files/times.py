@@ -19,6 +19,10 @@ from app.rules import MAX_SECONDS_AHEAD, NO_TIMESTAMP
 ROLE, ORDERS = "timestamp", ("day-first", "month-first")
 _SPREADSHEET_1970 = 25_569  # spreadsheets count days from the end of 1899
 _EITHER_ORDER = r"^ *(?:[A-Za-z]+,? )?\d\d?[-/ ]\d"  # dates with dots are day-first
+_LIKE_A_DATE = (
+    r"^\D{0,20}(\d\d?[-/.]\w+[-/.]\d\d\b|\d\d?\D.{0,20}(19|20)\d\d($|[ ,T])"
+    r"|(19|20)\d\d(\D ?\w{1,3}\D ?\d|[01]\d[0-3]\d(T|$)))"
+)
 _PARTS = (
     r"^ *(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     r"(?P<day>\d{8}|(?:\d+|[a-z]+)[a-z]*[-/., ]*(?:\d+|[a-z]+)[a-z]*[-/., ]+\d+|\d+[a-z]{3}\d+)"
@@ -148,9 +152,8 @@ def read_dates(texts: pa.Array, order: str) -> Floats:
 
 
 def are_times(cells: Sequence[str]) -> bool:
-    """Whether most of some cells are dates, or the epoch times of recent decades."""
+    """Whether most of some cells look like dates in any language, or like recent epoch times."""
     numbers, now = read_numbers(texts := from_texts(cells)), time.time()
     seconds = np.where(numbers > now, numbers / 1_000, numbers)
-    dates = np.fmax(*(read_dates(texts, order) for order in ORDERS))
-    fits = ((seconds > 8e8) & (seconds < now)) | ((dates > 0) & (dates < 2 * now))
+    fits = ((seconds > 8e8) & (seconds < now)) | matches(texts, _LIKE_A_DATE)
     return bool(fits.sum() > 0.8 * len(cells))

@@ -1,10 +1,13 @@
-"""How a file fits the store that it goes into: its scale, and the ids of its movies."""
+"""What an import settles and warns of: the scale, the ids of movies, and their attributes."""
 
+import re
+from collections import Counter
 from collections.abc import Iterable
 
 from app.files.options import ReadOptions
 from app.files.reading import Reading, quoted
-from app.rules import Scale, canonical_movie_id
+from app.records import Movie
+from app.rules import AttributeKind, Scale, canonical_movie_id, kind_of
 from app.services.rating_checks import FEW, USUAL_TOP
 from app.services.store import Store
 from app.storage import movies
@@ -43,3 +46,24 @@ def warn_of_other_ids(
             f"Warning: {shared:,} of the file's {count(len(given), 'movie')} have {others}. "
             f"Its ids are like {quoted(min(given))}, the stored like {quoted(min(stored))}."
         )
+
+
+def warn_of_totals(listed: list[Movie], reading: Reading) -> None:
+    if listed and not listed[-1].title and re.fullmatch(r"(?i)(grand )?totals?:?", listed[-1].id):
+        reading.note(f"Warning: the last row, {quoted(listed[-1].id)}, is read as a movie.")
+
+
+def attribute_kinds(listed: list[Movie], reading: Reading) -> dict[str, AttributeKind]:
+    """The commonest kind of each attribute. Text among numbers is mentioned."""
+    kinds: dict[str, AttributeKind] = {}
+    for name in listed[0].attributes if listed else ():
+        values = [value for movie in listed if (value := movie.attributes[name]) is not None]
+        for kind, alike in Counter(map(kind_of, values)).most_common(1):
+            kinds[name] = kind
+            if kind == "number" and alike < len(values):
+                stray = next(value for value in values if kind_of(value) != kind)
+                reading.note(
+                    f"Warning: {quoted(name)} has no number in {count(len(values) - alike, 'row')}."
+                    f" Values such as {quoted(stray)} are kept as they are."
+                )
+    return kinds

@@ -2,12 +2,10 @@
 
 import secrets
 import time
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -20,8 +18,13 @@ from app.files.ratings import stage_ratings
 from app.files.rows import Source
 from app.files.staging import StagedFeedback
 from app.records import TYPE_OF_KIND, Feedback, Ints, Kind, Mask, Movie, OnProgress
-from app.rules import NO_TIMESTAMP, AttributeKind, kind_of
-from app.services.import_checks import scale_after, warn_of_other_ids
+from app.rules import NO_TIMESTAMP
+from app.services.import_checks import (
+    attribute_kinds,
+    scale_after,
+    warn_of_other_ids,
+    warn_of_totals,
+)
 from app.services.rating_checks import check_scale, check_zeros
 from app.services.store import Store
 from app.services.summaries import EventsSummary, MoviesSummary, RatingsSummary
@@ -109,6 +112,7 @@ def import_movies(
 
     file = read_movies(path, options, find_clashes)
     rows = len(file.movies)
+    warn_of_totals(file.movies, file.reading)
     warn_of_other_ids(store, (movie.id for movie in file.movies), True, file.reading)
     # A blank cell clears a value, but a title with no year in it leaves the stored year.
     fields = file.fields - ({"year"} - file.reading.columns.keys()) | {"attributes"}
@@ -124,7 +128,7 @@ def import_movies(
         rows=rows,
         stored=0 if dry_run else rows,
         fields=sorted(file.fields),
-        attributes=_attribute_kinds(file.movies),
+        attributes=attribute_kinds(file.movies, file.reading),
         dry_run=dry_run,
         reading=file.reading,
     )
@@ -134,16 +138,6 @@ def _matcher(store: Store, options: ReadOptions) -> TitleMatcher:
     """Only one person's file is matched against the catalogue."""
     with store.database.read() as transaction:
         return TitleMatcher(movies.changed_since(transaction, 0) if options.user else ())
-
-
-def _attribute_kinds(listed: list[Movie]) -> dict[str, AttributeKind]:
-    """The commonest kind among each attribute's first values."""
-    kinds: dict[str, AttributeKind] = {}
-    for name in listed[0].attributes if listed else ():
-        values = (value for movie in listed if (value := movie.attributes[name]) is not None)
-        for kind, _ in Counter(map(kind_of, islice(values, 1_000))).most_common(1):
-            kinds[name] = kind
-    return kinds
 
 
 def _store_ratings(

@@ -45,8 +45,8 @@ class Loaded(NamedTuple):
         return " ".join(self.reading.notes)
 
 
-def load_ratings(path, scale=None, **options):
-    with stage_ratings(path, ReadOptions(**options), scale) as staged:
+def load_ratings(path, stored=None, **options):
+    with stage_ratings(path, ReadOptions(**options), stored) as staged:
         columns = (column.tolist() for column in staged.in_file_order().columns()[:4])
         rows = [
             (staged.user_ids[user], staged.movie_ids[movie], value, time)

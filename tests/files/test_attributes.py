@@ -21,7 +21,8 @@ def column(file, name="a"):
     ("cells", "values"),
     [
         (["1", "2,5", "", "NA", "-3.0"], [1, 2.5, None, None, -3.0]),
-        (["007", "12"], ["007", "12"]),
+        (["1,299.50", "1.299,50", "1 299,5", "ask"], [1299.5, 1299.5, 1299.5, "ask"]),
+        (["007", "12", "13"], ["007", "12", "13"]),
         (["1,299", "15"], ["1,299", "15"]),
         (["12345678901234567"], ["12345678901234567"]),
         (["TRUE", "no", ""], [True, False, None]),
@@ -73,6 +74,13 @@ def test_an_import_names_the_kinds_and_a_blank_removes_an_attribute(store, saved
     imports.import_movies(store, saved("id,price,new\n1,,yes\n"), ReadOptions())
     with store.database.read() as transaction:
         assert stored_movies.find(transaction, "1").attributes == {"cast": ("a", "b"), "new": True}
+
+
+def test_text_among_numbers_and_a_row_of_totals_are_mentioned(store, saved):
+    text = "id,price\n1,2\n2,about 3\n3,4\nTotal,9\n"
+    totals, stray = imports.import_movies(store, saved(text), ReadOptions()).reading.notes
+    assert '"Total", is read as a movie' in totals
+    assert 'no number in 1 row. Values such as "about 3"' in stray
 
 
 values = st.one_of(

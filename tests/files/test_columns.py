@@ -78,6 +78,7 @@ def test_ratings_are_not_taken_for_a_catalogue(movies, text):
         ("review_id,user,restaurant,comment,stars", "user restaurant stars"),
         ("id,user,title,year,rating", "user title rating"),
         ("user,title,body,course_slug,rating", "user course_slug rating"),
+        ("title,comment,user,product_url,rating", "user product_url rating"),
         ("user,item,price,tag,points", "user item points"),
     ],
 )
@@ -108,3 +109,20 @@ def test_dates_under_an_unknown_name_are_asked_about(ratings, cell):
     assert ratings(text, columns="timestamp=Zeit").rows[0][3] > 1.7e9
     assert ratings(text, columns="timestamp=").reading.unused == ["Zeit"]
     assert ratings(text.replace("Zeit", "release_date")).rows[0][3] == -1
+
+
+@pytest.mark.parametrize(
+    "cell", ["13. März 2024", "13 de marzo de 2024", "2024年3月13日", "3/13/24"]
+)
+def test_dates_that_cannot_be_read_are_not_dropped_in_silence(ratings, cell):
+    with pytest.raises(InvalidFile, match="holds dates"):
+        ratings(f"user;movie;rating;x\n1;2;3;{cell}\n")
+
+
+def test_a_form_may_have_a_word_for_not_rated_and_other_questions(ratings):
+    text = "Name,Age,How good? [Heat],How good? [Up],Why\nAnn,33,4,Not seen,fun\nBob,20,,5,\n"
+    loaded = ratings(text, wide="users", unrated="Not seen", columns="skip=Age")
+    assert (loaded.rows, loaded.reading.unused) == (
+        [("Ann", "Heat", 4, -1), ("Bob", "Up", 5, -1)],
+        ["Age", "Why"],
+    )

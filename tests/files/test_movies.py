@@ -76,6 +76,8 @@ def test_the_year_is_in_the_last_brackets(title, year):
         ("id,title\n007,A\n7,A\n", 'Line 3: the movie "7" is also at line 2, as "007"'),
         ("id,title\n7,A\n7,B\n", 'Line 3: the movie "7" is also at line 2'),
         ("id,title\n7,Red, Green\n", "Line 2: .* needs quotes"),
+        ("id,title,genres\n7,Red, Green,\n8,Blue,Art\n", "Line 2: .* needs quotes"),
+        ("7,Red, Green\n8,Blue\n9,Pink\n", "Line 1: .* needs quotes"),
         ("id,title\n7,A\nid,title\n", "Line 3: .* repeats the header"),
         ("id,title\n7," + "x" * 1001, "longer than 1,000"),
         ("id,title\n7,a\0b", "NUL"),

@@ -27,6 +27,7 @@ from app.files.movies import read_movies
 from app.files.options import EventOptions, ReadOptions
 from app.records import TYPE_OF_KIND
 from tests.files import samples, test_delimited, test_events, test_formats, test_movies, test_times
+from tests.files.test_examples import EXAMPLES
 from tests.files.test_writing import AWKWARD, written
 
 PIECES = [
@@ -43,10 +44,17 @@ OPTIONS = {
         "year=3",
         "=",
         "-",
+        "skip=1",
+        "movie,a:json,b:list",
     ],
     "date_order": ["day-first", "month-first"],
     "time_unit": ["seconds", "milliseconds", "days"],
     "encoding": ["utf-16", "utf-32", "latin-1", "shift_jis", "utf-7", "idna", "unicode_escape"],
+    "separator": ["tab", ":", "::", "]", "\\", "^", "-", "x"],
+    "user": ["me"],
+    "wide": ["users", "movies"],
+    "scale": ["0-5", "-10-10"],
+    "unrated": ["0", "blank", "4"],
     "part": ["Data", "data.txt"],
 }
 COLUMNS = [
@@ -72,6 +80,7 @@ def seeds():
         test_times.dated(*test_times.EVENINGS),
         *(written(catalogue, writing.MOVIES, form) for form in ("csv", "jsonl", "parquet") * 3),
     ]
+    files += [path.read_bytes() for path in sorted(EXAMPLES.glob("[!.]*"))]
     return [file.encode() if isinstance(file, str) else file for file in files]
 
 
@@ -98,7 +107,7 @@ def damaged(content, chance):
 
 def oddly_typed(chance):
     names = ["user", "movie", "rating", "timestamp", "title", "genres", "year", "hidden"]
-    names += ["type", "count"]
+    names += ["type", "count", "other"]
     plain = dict.fromkeys(names, pa.array([1, 0]))
     return samples.parquet(**plain | {n: chance.choice(COLUMNS) for n in chance.sample(names, 2)})
 
@@ -124,6 +133,7 @@ def check_movies(path, options):
     file = read_movies(path, ReadOptions(**options))
     for movie in file.movies:
         assert movie.id
+        assert not rules.attributes_refusal(movie.attributes)
         assert b"\0" not in "".join([movie.id, movie.title or "", *movie.genres]).encode()
     return file.reading
 
@@ -136,7 +146,7 @@ def main(seconds=60.0, seed=0):
     while time.monotonic() < end:
         odd = chance.random() < 0.05
         path.write_bytes(oddly_typed(chance) if odd else damaged(chance.choice(files), chance))
-        options = {name: chance.choice(v) for name, v in OPTIONS.items() if chance.random() < 0.05}
+        options = {name: chance.choice(v) for name, v in OPTIONS.items() if chance.random() < 0.07}
         options["skip_invalid"] = chance.random() < 0.5
         text.BLOCK = chance.choice([30, 2**20, 2**20])
         for check in (check_ratings, check_events, check_movies):

@@ -40,11 +40,11 @@ _MEDIA_TYPES = {
 }
 
 
-class ImportQuery(ReadOptions):
+class ImportQuery(ReadOptions, frozen=True):
     dry_run: bool = Field(False, description="Show how the file is understood, and store nothing.")
 
 
-class EventsImportQuery(ImportQuery, EventOptions):
+class EventsImportQuery(ImportQuery, EventOptions, frozen=True):
     pass
 
 

@@ -77,7 +77,7 @@ def as_field(name: str, value: str) -> str:
     if not equals or "NAME" in column:
         return "the menus above the columns"
     if not column:
-        return f"“Not used” in the menu of the {role} column"
+        return "“Not used” in that column’s menu"
     return f"“{role.capitalize()}” in the menu of {'column ' * column.isdigit()}{column}"
 
 

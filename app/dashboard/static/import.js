@@ -38,6 +38,7 @@ async function send(form, dryRun) {
   outcome.innerHTML = html;
   outcome.querySelector(".scroll")?.scrollTo(scrolled ?? 0, 0);
   document.getElementById(focused)?.focus({ preventScroll: true });
+  outcome.querySelector('[data-meaning="?"]')?.scrollIntoView({ block: "nearest", inline: "center" });
   const asked = outcome.querySelector("[data-asks]")?.dataset.asks.split(" ") ?? [];
   const more = form.querySelector(".options");
   more.open ||= asked.some((name) => name && more.querySelector(`[name="${name}"]`));
@@ -84,7 +85,7 @@ store.addEventListener("click", async () => {
   for (last of chosen) {
     await send(last, false);
     if (!last.querySelector("[data-stored]")) break;
-    last.querySelector("[type=file]").value = "";
+    last.reset(); // what was said of this file may not hold for the next
   }
   for (const form of forms) form.inert = false;
   if (store.dataset.then && !forms.some(fileOf)) location.assign(store.dataset.then);
