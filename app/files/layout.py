@@ -32,7 +32,7 @@ def read_delimited(file: TextFile, given: str, wanted: Wanted) -> Table:
     if has_headings := bool(_HEADING.match(start)):
         reading.note("A line such as 1: names the movie of the rows under it.")
         start, wanted.given = next(_under_headings([(start, 0)]))[0], {"movie": "1"} | wanted.given
-    tried = [given] if given else _SEPARATORS
+    tried = [given] if given else [each for each in _SEPARATORS if each in start] or [","]
     heads = {separator: first_rows(start, separator, is_sheet) for separator in tried}
     separator = max(heads, key=lambda each: _fit(heads[each], each, wanted))
     if not (rows := heads[separator]):

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from app.files.cells import only
@@ -52,7 +53,7 @@ class StagedFeedback:
             while waiting := _at_least(parts, max(ROWS_IN_MEMORY // 4, 2 * sum(map(len, known)))):
                 rows = np.concatenate([part[2].view(np.uint8) for part in waiting]).view(ROW)
                 for at, role in enumerate(("user", "movie")):
-                    ids = [known[at], *(part[at].cast(pa.large_string()) for part in waiting)]
+                    ids = [known[at], *(pc.cast(part[at], pa.large_string()) for part in waiting)]
                     encoded = pa.chunked_array(ids).dictionary_encode().combine_chunks()
                     rows[role] = np.from_dlpack(encoded.indices)[len(known[at]) :]
                     known[at] = encoded.dictionary

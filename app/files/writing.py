@@ -83,18 +83,12 @@ def _parquet(batches: Iterator[pa.RecordBatch], schema: pa.Schema) -> Iterator[b
     import pyarrow.parquet as pq  # it would stay in a server's memory for good
 
     sink = io.BytesIO()
-    waiting: list[pa.RecordBatch] = []
     with pq.ParquetWriter(sink, schema, compression="zstd", write_page_checksum=True) as writer:
         for batch in batches:
-            waiting.append(batch)
-            if sum(map(len, waiting)) >= _ROWS:
-                writer.write_table(pa.Table.from_batches(waiting))
-                waiting.clear()
-                yield sink.getvalue()
-                sink.seek(0)  # the writer counts the bytes for itself
-                sink.truncate()
-        if waiting:
-            writer.write_table(pa.Table.from_batches(waiting))
+            writer.write_batch(batch)
+            yield sink.getvalue()
+            sink.seek(0)  # the writer counts the bytes for itself
+            sink.truncate()
     yield sink.getvalue()
 
 

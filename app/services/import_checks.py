@@ -34,11 +34,11 @@ def warn_of_other_ids(
     with store.database.read() as transaction:
         titled, untitled = (movies.canonical_ids(transaction, flag) for flag in (True, False))
         has_feedback = transaction.state.feedback
-    given = set(map(canonical_movie_id, ids))
     # Movies that have no title are those that only feedback has named.
     stored = untitled if is_catalogue else titled
-    if is_catalogue and (not has_feedback or len(titled) >= len(untitled)):
+    if not stored or (is_catalogue and (not has_feedback or len(titled) >= len(untitled))):
         return
+    given = set(map(canonical_movie_id, ids))
     shared = len(given & (titled | stored))
     if shared < FEW * min(len(given), len(stored)):
         others = "stored ratings or events" if is_catalogue else "a title in the catalogue"

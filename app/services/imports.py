@@ -115,7 +115,8 @@ def import_movies(
     warn_of_totals(file.movies, file.reading)
     warn_of_other_ids(store, (movie.id for movie in file.movies), True, file.reading)
     # A blank cell clears a value, but a title with no year in it leaves the stored year.
-    fields = file.fields - ({"year"} - file.reading.columns.keys()) | {"attributes"}
+    fields = file.fields - ({"year"} - file.reading.columns.keys())
+    fields |= {"attributes"} if rows and file.movies[0].attributes else set()
     if not dry_run:
         with _retraining_held(store, on_progress, writes=True) as report, _interruption_explained():
             began = store.database.state()
@@ -210,10 +211,11 @@ def _store(
 
 def _user_keys(transaction: Transaction, codes: Ints, user_ids: list[str], all_new: bool) -> Ints:
     """Users are looked up afresh each time: one may have been deleted since the last batch."""
-    distinct, positions = np.unique(codes, return_inverse=True)
+    is_first = np.diff(codes, prepend=-1) > 0  # a batch is sorted by user
+    distinct, positions = codes[is_first], np.cumsum(is_first, dtype=np.int32) - 1
     find_keys = users.add if all_new else users.keys_of
     keys = find_keys(transaction, [user_ids[code] for code in distinct.tolist()])
-    return np.array(keys, np.int32).take(positions)
+    return np.array(keys, np.int32)[positions]
 
 
 def _movie_keys(store: Store, movie_ids: Sequence[str]) -> Ints:
