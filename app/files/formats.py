@@ -55,12 +55,12 @@ def read_table(path: Path, wanted: Wanted, stack: ExitStack) -> Table:
     reading.encoding = file.encoding
     if not (options.encoding or file.encoding.startswith("utf")):
         reading.note(f"The text is read as {file.encoding}; if it looks wrong, use `--encoding`.")
-    if not any(text.strip() for text, _ in file.blocks()):  # as JSON Lines with no rows is
-        reading.note("The file is empty.")
-        return Table([], [], lambda _: iter(()))
     if re.search(STARTS_JSON, file.start()[: 2**12]):
         reading.format = "jsonl"
         return read_json(file, wanted)
+    if not any(text.strip() for text, _ in file.blocks()):  # as JSON Lines with no rows is
+        reading.note("The file is empty.")
+        return Table([], [], lambda _: iter(()))
     return read_delimited(file, options.separator, wanted)
 
 
