@@ -12,7 +12,7 @@ from app.engine.model import Model
 from app.engine.rating.factors import Factors, FactorTable
 from app.engine.serving.query import ListQuery
 from app.engine.serving.recommender import Recommender
-from app.records import Movie, Ratings
+from app.records import Feedback, Movie, Ratings
 
 
 @cache
@@ -32,6 +32,6 @@ def warm_up() -> None:
     )
     recommender.recommend(0, ListQuery(sort="rating"))
     recommender.similar(0, ListQuery())
-    recommender.onboarding(ListQuery())
+    recommender.onboarding(ListQuery(), [recommender.visitor(Feedback.of(ratings[:1]), at=0)])
     recommender.audience(0, 1, False, False)
     recommender.popular(ListQuery(), since=1)
