@@ -1,7 +1,6 @@
 """Reading and searching the catalogue."""
 
 import re
-import time
 from collections.abc import Sequence
 
 from rapidfuzz import process
@@ -11,6 +10,7 @@ from typing_extensions import TypedDict
 from app.errors import InvalidRequest, UnknownMovie
 from app.records import Attributes, Movie
 from app.rules import AttributeKind, AttributeValue
+from app.services.predictions import or_now
 from app.services.replica.snapshot import Snapshot
 
 
@@ -70,7 +70,7 @@ def search_movies(
     at: int | None = None,
 ) -> MovieEntries:
     """With no text, a page of movies in order of id."""
-    catalogue, now = snapshot.catalogue, int(time.time()) if at is None else at
+    catalogue, now = snapshot.catalogue, or_now(at)
     allowed = None if expression is None else catalogue.matching(expression, now)
     if not text.strip():
         found = catalogue.page(

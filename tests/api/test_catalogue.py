@@ -1,5 +1,8 @@
+import threading
+
 import pytest
 
+from app.engine.data.movie_table import MovieTable
 from app.errors import Conflict, InvalidRequest
 from app.rules import MAX_ATTRIBUTES
 from app.services import catalogue, catalogue_edits, feedback
@@ -28,6 +31,24 @@ def test_pages_hold_each_matching_movie_once_though_movies_come_and_go(api):
         refused = api.get("/movies", params=wrong)
         assert refused.status_code == 422
         assert refused.json()["detail"].startswith([*wrong][-1])
+
+
+def test_a_filter_that_must_read_many_movies_stays_off_the_event_loop(api, monkeypatch):
+    rows = "".join(f"m{key},Up,{key},{key},{key}\n" for key in range(2_500))
+    api.post("/import/movies", content="movie,title,price,stock,size\n" + rows).raise_for_status()
+    values, threads = MovieTable.values, []
+
+    def noting_the_thread(*arguments):
+        threads.append(threading.current_thread().name)
+        return values(*arguments)
+
+    monkeypatch.setattr(MovieTable, "values", noting_the_thread)
+    assert api.listed("/movies", filter="price < 1") == ["m0"]
+    api.read("/popular", filter="stock > 0")
+    api.read("/popular", boost="size > 0")
+    put(api, "m1", attributes={"price": 0})
+    assert api.listed("/movies", filter="price < 1") == ["m0", "m1"]
+    assert [name.startswith("ThreadPool") for name in threads] == [True, True, True, False]
 
 
 def test_attributes_are_listed_with_their_kinds_and_values(api):

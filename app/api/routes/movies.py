@@ -16,6 +16,7 @@ from app.api.strict_route import StrictRoute
 from app.errors import Conflict, Overloaded, Unavailable, UnknownMovie
 from app.services import catalogue, catalogue_edits
 from app.services.catalogue import AttributeEntries, MovieEntries, MovieEntry
+from app.services.predictions import or_now
 from app.services.schemas import MAX_LIST, At, MovieChange, TextId
 
 router = APIRouter(tags=["Catalogue"], route_class=StrictRoute)
@@ -46,7 +47,8 @@ async def search_movies(
     search = partial(catalogue.search_movies, snapshot, query.q, query.limit, *asked)
     if query.q and snapshot.catalogue.is_search_slow:
         return await asyncio.to_thread(search)  # so that lists do not lose their threads to it
-    return await compute(request, search, is_long=query.limit > _LONG_PAGE)
+    is_slow = snapshot.catalogue.is_matching_slow(query.filter, or_now(query.at))
+    return await compute(request, search, is_long=is_slow or query.limit > _LONG_PAGE)
 
 
 @router.get("/movies/{id:text}", dependencies=[APPLICATION], responses=documented(UnknownMovie))

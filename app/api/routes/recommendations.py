@@ -27,6 +27,7 @@ from app.services.list_schemas import (
     RecommendOptions,
     Visitor,
 )
+from app.services.predictions import or_now
 from app.services.recommendations import Shortlist
 from app.services.replica.snapshot import Snapshot
 from app.services.results.showing import Showing
@@ -246,6 +247,10 @@ async def _serve(
 def _is_long(snapshot: Snapshot, who: Recipient, options: ListOptions) -> bool:
     if isinstance(who, Group) or options.offset + options.n > 200:
         return True
+    if options.filter or options.boost:
+        is_slow, at = snapshot.catalogue.is_matching_slow, or_now(options.at)
+        if is_slow(options.filter, at) or is_slow(options.boost, at):
+            return True
     history = 0
     if isinstance(who, Visitor):
         history = len(who.ratings) + len(who.events)

@@ -142,6 +142,10 @@ class Catalogue:
         """
         return self._matcher.matching(self._movies, expression, now, option)
 
+    def is_matching_slow(self, expression: str | None, now: int) -> bool:
+        """Whether `matching` must first read many movies, as at an attribute's first use."""
+        return expression is not None and self._matcher.is_slow(self._movies, expression, now)
+
     def in_genre(self, genre: str) -> Ints:
         return self._genres.get(genre.casefold(), _NO_KEYS)
 

@@ -5,10 +5,10 @@ from functools import lru_cache
 from hashlib import blake2s
 from typing import Any, TypeVar
 
+from app.engine.data.filters.matcher import parsed
 from app.errors import InvalidRequest, NoModel, NoRatings, UnknownMovie, UnknownUser
 from app.logs import log
 from app.services.list_schemas import ListOptions, MovieList, Recipient
-from app.services.predictions import or_now
 from app.services.replica.snapshot import Snapshot
 from app.services.results.list_ids import new_list_id
 from app.services.results.tally import Tally
@@ -36,7 +36,7 @@ class Showing:
             self._variant_name = [*experiment.variants][self._variant]
             if changes := experiment.variants[self._variant_name]:
                 self._asked = self._options.copy()
-                self._options.update(_narrowed(changes, options, snapshot))
+                self._options.update(_narrowed(changes, options))
 
     def answer(self, make: Callable[[], Answer]) -> Answer:
         snapshot, experiment = self._snapshot, self._experiment
@@ -87,12 +87,12 @@ def variant_of(experiment: StoredExperiment, user_id: str) -> int:
     return int.from_bytes(digest) % len(experiment.variants)
 
 
-def _narrowed(changes: dict[str, Any], asked: ListOptions, snapshot: Snapshot) -> dict[str, Any]:
+def _narrowed(changes: dict[str, Any], asked: ListOptions) -> dict[str, Any]:
     """A variant's options replace the request's, but never let in what the request shuts out."""
     changes = changes.copy()
     if asked.filter is not None and (narrower := changes.pop("filter", None)):
         # Checked alone first, since the brackets could make sense of a broken expression.
-        snapshot.catalogue.matching(asked.filter, or_now(asked.at))
+        parsed(asked.filter, "filter")
         changes["filter"] = f"({asked.filter}) and ({narrower})"
     if asked.genre:
         changes.pop("genre", None)
