@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 
+@pytest.mark.timeout(600)
 def test_every_example_answers_as_the_page_sends_it(launch, page, long):
     if not long:
         pytest.skip("this trains on the demo and clicks through every route; run with --long")

@@ -12,7 +12,6 @@ from app.services.worker.model_check import ModelCheck
 from app.services.worker.purge_job import PurgeJob
 from app.storage import models, schema
 from harness.servers import eventually, two_camps
-from tests.dashboard.reading import found
 from tests.dashboard.serving import QUICK, Dashboard, words
 
 LEASE = 2
@@ -22,10 +21,11 @@ def codes(server):
     return {notice["code"] for notice in server.read("/stats")["notices"]}
 
 
-def shown(dashboard):
+def shown(dashboard, page):
     """The overview's notices, which must be those of `/stats`. These tests step their worker."""
-    response = dashboard.visit("/")
-    assert set(found(r'data-code="(.*?)"', response)) == codes(dashboard)
+    page.goto(dashboard.url)
+    on_page = {each.get_attribute("data-code") for each in page.locator("#health .notice").all()}
+    assert on_page == codes(dashboard)
     return codes(dashboard) - {"no_worker"}
 
 
@@ -93,35 +93,37 @@ def test_the_overview_follows_other_processes_and_the_database(postgres, launch,
         page.close()
 
 
-def test_the_notices_of_a_model_go_when_their_cause_does(filled, monkeypatch):
+def test_the_notices_of_a_model_go_when_their_cause_does(filled, page, monkeypatch):
     for _ in range(notices.LEAST_CALLS):  # which are no cold starts
         assert filled.read("/recommend", user="u0", baseline=True)["source"] == "popular"
-    assert shown(filled) == set()
+    assert shown(filled, page) == set()
     filled.rate(*two_camps(users=400))
-    assert shown(filled) == {"model_stale"}
+    assert shown(filled, page) == {"model_stale"}
     filled.retrain(**QUICK)
     filled.rate(("ada", "m0", 3))
-    assert shown(filled) == set()
+    assert shown(filled, page) == set()
     with filled.store.database.write() as transaction:
         transaction.execute(update(schema.models).values(created_at=time.time() - 8 * 86_400))
-    assert shown(filled) == {"model_stale"}
+    assert shown(filled, page) == {"model_stale"}
     assert "trained 8 days ago" in words(filled.visit("/"))
     filled.retrain(**QUICK)
 
     job = filled.retrain(trainer="sgd", epochs=1, biases=False, learning_rate=1e-6)
-    assert shown(filled) == {"training_failed"}
+    assert shown(filled, page) == {"training_failed"}
     with monkeypatch.context() as later:
         later.setattr(notices, "NEWS_SECONDS", 0)
-        assert shown(filled) == set()
+        assert shown(filled, page) == set()
     filled.post(f"/models/{job['model']}/activate")
-    assert shown(filled) == {"model_rejected", "retraining_paused"}
+    assert shown(filled, page) == {"model_rejected", "retraining_paused"}
     assert filled.read("/stats")["retrain_settings"]["trainer"] == "sgd"
     filled.retrain(**QUICK)
-    assert shown(filled) == set()
+    assert shown(filled, page) == set()
     assert filled.read("/stats")["retrain_settings"] == QUICK
 
 
-def test_a_lost_model_and_a_failed_purge_are_shown_until_they_are_made_good(filled, monkeypatch):
+def test_a_lost_model_and_a_failed_purge_are_shown_until_they_are_made_good(
+    filled, page, monkeypatch
+):
     def fail(*_):
         raise Unavailable("The disk has failed.")
 
@@ -133,7 +135,7 @@ def test_a_lost_model_and_a_failed_purge_are_shown_until_they_are_made_good(fill
     eventually(lambda: codes(filled) == {"no_worker", "api_behind"})
     assert "It answers from model 2." in words(filled.visit("/"))
     ModelCheck(filled.store).run()
-    assert shown(filled) == {"api_behind", "model_damaged"}
+    assert shown(filled, page) == {"api_behind", "model_damaged"}
     filled.worker.step()
     eventually(lambda: codes(filled) == {"no_worker"})
 
@@ -141,7 +143,7 @@ def test_a_lost_model_and_a_failed_purge_are_shown_until_they_are_made_good(fill
     with monkeypatch.context() as patch:
         patch.setattr(PurgeJob, "_work", fail)
         filled.outcome(filled.post("/purge").json()["id"])
-    assert shown(filled) == {"purge_failed"}
+    assert shown(filled, page) == {"purge_failed"}
     filled.outcome(filled.post("/purge").json()["id"])
     eventually(lambda: codes(filled) == {"no_worker"})
 

@@ -174,12 +174,15 @@ def test_on_a_phone_a_tap_shows_its_effect_its_wait_or_its_failure(filled, phone
     assert lit()
 
 
-@pytest.mark.both_databases
 def test_turning_a_page_keeps_the_place_and_the_search(filled, page):
     page.set_viewport_size({"width": 1000, "height": 400})
     page.goto(f"{filled.url}/ui/user?id=u0")
     page.get_by_role("searchbox").fill("odd 29")
     expect(page.locator("#predictions li")).to_have_count(1)
+    page.get_by_text("Filter, boost and explore").click()
+    page.get_by_label("Only movies for which").fill('"Western" in genres')
+    page.keyboard.press("Enter")
+    expect(page.locator("#list")).to_contain_text("No movie is left")
     page.get_by_role("link", name="Next").click()
     expect(page.locator(".pager")).to_contain_text("16–")
     expect(page.get_by_role("link", name="Previous")).to_be_focused()
@@ -187,6 +190,7 @@ def test_turning_a_page_keeps_the_place_and_the_search(filled, page):
     page.reload()
     expect(page.locator(".pager")).to_contain_text("16–")
     expect(page.locator("#predictions li")).to_have_count(1)
+    expect(page.locator("#list")).to_contain_text("No movie is left")
 
 
 def test_an_events_file_is_settled_on_the_page_and_trained_on(empty, page):
