@@ -134,7 +134,9 @@ def read_dates(texts: pa.Array, order: str) -> Floats:
         with suppress(pa.ArrowInvalid):  # unless all are ISO 8601
             texts[:16].cast(pa.timestamp("us", zone))  # failing is slow, so fail on a few
             return to_floats(texts.cast(pa.timestamp("us", zone)).cast(pa.int64())) // 10**6
-    if matches(texts := pc.ascii_lower(texts), r":.* \d{4}$").any():  # as C's ctime writes them
+    if matches(
+        texts := pc.ascii_lower(texts), r"^\D.*:.* \d{4}$"
+    ).any():  # as C's ctime writes them
         texts = pc.replace_substring_regex(texts, r"^(\D+ \d+) (\d+:.*) (\d{4})$", r"\1 \3 \2")
     parts = map(as_text, pc.extract_regex(texts, _PARTS).flatten())
     days, *clock, half, sign, zone_hour, zone_minute = parts
@@ -145,8 +147,10 @@ def read_dates(texts: pa.Array, order: str) -> Floats:
     day = to_floats(pc.coalesce(*tries).cast(pa.int64()))[np.from_dlpack(days.indices).astype(int)]
     numbers = (pc.ascii_lpad(part, 1, "0") for part in (*clock, zone_hour, zone_minute))
     hour, minute, second, zone_hour, zone_minute = map(read_numbers, numbers)
-    hour = np.where(matches(half, "m"), hour % 12 + 12 * matches(half, "p"), hour)
-    offset = np.where(matches(sign, "-"), -1, 1) * (zone_hour * 60 + zone_minute)
+    signs = (half, "a"), (half, "p"), (sign, "-")
+    is_am, is_pm, is_west = (np.from_dlpack(pc.find_substring(*each)) == 0 for each in signs)
+    hour = np.where(is_am | is_pm, hour % 12 + 12 * is_pm, hour)
+    offset = np.where(is_west, -1, 1) * (zone_hour * 60 + zone_minute)
     seconds = day + (hour * 60 + minute - offset) * 60 + second
     return np.where(day > -3e10, seconds, np.nan)  # %Y would take the 14 of 14-03-21
 

@@ -186,7 +186,8 @@ def test_a_wrong_json_line_is_found_by_its_number(ratings, small_blocks, line, c
 
 def test_a_json_array_may_be_one_long_line_up_to_its_own_limit(ratings, small_blocks, monkeypatch):
     monkeypatch.setattr("app.files.text.MAX_LINE", 50)
-    assert ratings(text := json.dumps(NESTED)).rows == RATINGS
+    text = json.dumps(NESTED)
+    assert ratings(text).rows == RATINGS
     monkeypatch.setattr("app.files.json_rows.MAX_DOCUMENT", len(text) - 1)
     with pytest.raises(TooLarge, match="JSON Lines"):
         ratings(text)
