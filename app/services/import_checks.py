@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from app.files.options import ReadOptions
 from app.files.reading import Reading, quoted
 from app.records import Movie
-from app.rules import AttributeKind, Scale, canonical_movie_id, kind_of
+from app.rules import AttributeKind, Scale, canonical_movie_id, commonest_kind, kind_of
 from app.services.rating_checks import FEW, USUAL_TOP
 from app.services.store import Store
 from app.storage import movies
@@ -58,12 +58,13 @@ def attribute_kinds(listed: list[Movie], reading: Reading) -> dict[str, Attribut
     kinds: dict[str, AttributeKind] = {}
     for name in listed[0].attributes if listed else ():
         values = [value for movie in listed if (value := movie.attributes[name]) is not None]
-        for kind, alike in Counter(map(kind_of, values)).most_common(1):
-            kinds[name] = kind
-            if kind == "number" and alike < len(values):
-                stray = next(value for value in values if kind_of(value) != kind)
-                reading.note(
-                    f"Warning: {quoted(name)} has no number in {count(len(values) - alike, 'row')}."
-                    f" Values such as {quoted(stray)} are kept as they are."
-                )
+        if not (counts := Counter(map(kind_of, values))):
+            continue
+        kinds[name] = commonest_kind(counts)
+        if kinds[name] == "number" and (strays := len(values) - counts["number"]):
+            example = next(value for value in values if kind_of(value) != "number")
+            reading.note(
+                f"Warning: {quoted(name)} has no number in {count(strays, 'row')}."
+                f" Values such as {quoted(example)} are kept as they are."
+            )
     return kinds

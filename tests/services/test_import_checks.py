@@ -112,3 +112,8 @@ def test_one_persons_import_lists_what_did_not_match(load):
 def test_an_own_export_gives_ratings_on_the_stores_scale(site, ratings, unmatched):
     path = EXAMPLES / f"one-person-{site}-shape.csv"
     assert read_own_ratings(path, CATALOGUE, Scale(0, 5)) == (ratings, unmatched)
+
+
+def test_a_tie_between_kinds_is_reported_as_the_catalogue_settles_it(load):
+    text = "movie,title,opens\n1,Up,2024-05-01\n2,Down,soon\n"
+    assert load(text, imports.import_movies).attributes == {"opens": "text"}
