@@ -1,13 +1,14 @@
 """A list on a page: the rules that its reader has typed in, and the answer or the mistake."""
 
-import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Annotated, Any, NamedTuple, TypeVar
 
 from fastapi import Depends, Query
 
 from app.dashboard.context import Page
+from app.engine.data.filters.matcher import parsed
 from app.errors import InvalidRequest
 from app.services.list_schemas import ListOptions, MovieList
 
@@ -46,7 +47,7 @@ def make_list(
     **fixed: Any,
 ) -> ShownList:
     """Each movie comes with the attributes that the rules name, to show how it meets them."""
-    fields = attributes_named(page, f"{rules.filter} {rules.boost}")
+    fields = attributes_named(page, rules.filter, rules.boost)
     options = fixed | rules.given | ({"fields": fields} if fields else {})
     try:
         return ShownList(rules, options, make(kind(**options)), None)
@@ -54,6 +55,9 @@ def make_list(
         return ShownList(rules, options, None, str(mistake))
 
 
-def attributes_named(page: Page, expression: str) -> list[str]:
-    words = dict.fromkeys(re.findall(r"\w+", expression))
-    return [word for word in words if word in page.snapshot.catalogue.attribute_kinds]
+def attributes_named(page: Page, *expressions: str) -> list[str]:
+    names: list[str] = []
+    for expression in expressions:
+        with suppress(InvalidRequest):  # it is blank, or the list will show the mistake
+            names += parsed(expression, "filter").names
+    return [name for name in dict.fromkeys(names) if name in page.snapshot.catalogue.kind_counts]

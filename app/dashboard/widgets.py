@@ -116,7 +116,10 @@ def example_filter(snapshot: Snapshot) -> str:
     numbers = [
         name for name, kind in snapshot.catalogue.attribute_kinds.items() if kind == "number"
     ]
-    return f"{min(numbers)} < 100" if numbers else 'year >= 2015 and not "Horror" in genres'
+    if not numbers:
+        return 'year >= 2015 and not "Horror" in genres'
+    name = min(numbers)
+    return f"{name} < 100" if name.isidentifier() else f"`{name}` < 100"
 
 
 def attribute_text(value: AttributeValue | None) -> str:

@@ -117,3 +117,11 @@ def test_try_it_asks_the_questions_of_onboarding(filled):
         [choices] = found(r'id="choices"(.*?)</ul>', filled.visit("/ui/try", offset=offset))
         asked = re.findall(r'value="5.0:(\w+)"', choices)
         assert asked == filled.listed("/onboarding", n=8, offset=offset)
+
+
+def test_the_example_filter_works_and_shows_an_attribute_whose_name_has_a_space(shop):
+    shop.put("/movies/m1", json={"attributes": {"Box Office": 7}}).raise_for_status()
+    example = found(r'placeholder="([^"]*Box Office[^"]*)"', shop.visit("/ui/movies"))[0]
+    response = shop.visit("/ui/movies", filter=example)
+    assert part(response, "found")[0] == ["m1"]
+    assert "Box Office" in found('id="found"(.*?)<pre>', response)[0]
