@@ -22,8 +22,8 @@ def audience(
 ) -> tuple[Ints, Floats]:
     """User keys and their scores, best first, given every movie's `likeness` to this one by key.
 
-    A score is the share of a user's history that went to such movies. A rating counts by how far
-    it is from their own mean, so neither rating much nor rating highly is of any help.
+    A score is a weighted mean, over a user's history, of the squared likeness. A rating weighs by
+    how far it is from their own mean, so neither rating much nor rating highly is of any help.
     """
     users, middle = feedback.user_keys(), feedback.rating_range.middle
     scores = _scores(*feedback.rows, users, key, np.square(likeness), spread, middle, repeat)

@@ -40,6 +40,7 @@ class Descriptions:
         signatures, before, places = catalogue.signatures, self.signatures, self.places
         if signatures is before:
             return self
+        # The model's last row, which describes nothing. The rows in `_held` come after it.
         blank = len(self.model.features.signatures)
         if len(signatures) != len(before):
             before = padded(before, len(signatures))
@@ -54,7 +55,7 @@ class Descriptions:
         places = places.copy()
         places[changed] = np.minimum(changed, blank)
         fresh = _described(self.model, [*map(catalogue.get, outdated.tolist())])
-        if (held := self._held.extended(fresh)) is None:
+        if (held := self._held.extended(fresh)) is None:  # it is full, so drop the unused rows
             kept = np.flatnonzero(places > blank)
             held = self._held.compacted(places[kept] - blank - 1, fresh)
             places[kept] = blank + 1 + np.arange(len(kept))
@@ -80,7 +81,7 @@ class Descriptions:
         return self._parameters(self.model.appeal.expected, self.appeal, key)
 
     def factors_of(self, key: int) -> Floats:
-        """Likewise, in the rating model."""
+        """One movie's bias and then its vector, in the rating model."""
         return self._parameters(self._trained_factors, self.factors, key)
 
     @property

@@ -7,6 +7,8 @@ import numpy as np
 from app.engine.serving.query import ListQuery, Reason, Scored
 from app.records import Ints
 
+_GOLDEN_RATIO = 0.6180339887  # the fractional parts of its multiples spread evenly from 0 to 1
+
 
 def explored(ranked: Scored, drawn: Ints, query: ListQuery) -> Scored:
     """The list up to the end of the page, with `drawn` movies at evenly spaced places.
@@ -14,21 +16,18 @@ def explored(ranked: Scored, drawn: Ints, query: ListQuery) -> Scored:
     Where the spacing starts goes by the seed, so that a share too small for one list holds over
     many. A drawn movie takes the score of the one that it pushes down.
     """
-    phase = query.seed * 0.6180339887 % 1
+    phase = query.seed * _GOLDEN_RATIO % 1
     keys, new = ranked.keys.tolist(), iter(drawn.tolist())
     picks: dict[int, tuple[int, int]] = {}  # by key: a place in `ranked`, and the reason
     at = 0
     for place in range(query.offset + query.n):
         while at < len(keys) and keys[at] in picks:
             at += 1
-        is_due = math.floor((place + 1) * query.explore + phase) > math.floor(
-            place * query.explore + phase
-        )
-        key = (
-            next((key for key in new if key not in picks), None)
-            if is_due or at == len(keys)
-            else None
-        )
+        drawn_before = math.floor(place * query.explore + phase)
+        is_due = math.floor((place + 1) * query.explore + phase) > drawn_before
+        key = None
+        if is_due or at == len(keys):
+            key = next((one for one in new if one not in picks), None)
         if key is not None:
             picks[key] = at, Reason.EXPLORE
         elif at < len(keys):

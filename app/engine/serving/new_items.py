@@ -55,10 +55,12 @@ class NewItems:
         checksums = feedback.new_movie_checksums[keys] ^ signatures[keys]
         if np.array_equal(checksums, self.checksums) and not len(self.waiting):
             return self
+        # Each movie's row in `tables` or -1, and the checksum that this row was made from or 0.
         places = np.maximum(look_up(self.all_rows, keys) - model.matrix.movies, -1)
         held = padded(self.checksums, len(self.checksums) + 1)[places]
         stale, waiting = held != checksums, keys[:0]
         if most is not None and stale.sum() > most:
+            # The movies past the limit keep their old rows for now, or go without one.
             due = np.flatnonzero(stale)
             later = np.sort(due[np.argsort(np.isin(keys[due], self.waiting), kind="stable")[most:]])
             waiting, checksums[later], stale[later] = keys[later], held[later], False

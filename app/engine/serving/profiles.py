@@ -104,7 +104,7 @@ class Profiles:
         return _gather(self.rating.factors.users, rows, keys, lambda k: self.user(k, fallback)[:2])
 
     def movies(self, keys: Ints, fallback: bool) -> tuple[FactorTable, Ints]:
-        """Likewise."""
+        """The factors for each key, and its place in `OUTCOMES`."""
         table, rows = self.rating.factors.movies, self.trained_movies(keys)
         return _gather(table, rows, keys, lambda key: self.movie(key, fallback))
 

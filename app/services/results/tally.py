@@ -91,7 +91,7 @@ class Tally:
             self._store_unstored()
 
     def has_seen(self, user_id: str) -> bool:
-        """If so, flush before reading or moving what is stored about this user."""
+        """Whether this user has an exposure to store. If so, flush before reading their record."""
         self._add_up()
         with self._counting:
             waiting = [*self._sums.seen.values(), *self._unstored.seen.values()]
@@ -145,6 +145,7 @@ class Tally:
         if not (sums := self._unstored):
             return
         with self._replica.write() as transaction:
+            # An earlier commit may have landed though it got no answer, and must not count twice.
             if not (sums.sent_in and _mark(transaction.state).includes(_mark(sums.sent_in))):
                 _store(transaction, sums, self._replica.snapshot.catalogue)
                 sums.sent_in = transaction.state
