@@ -79,7 +79,7 @@ def kind_of(value: AttributeValue) -> AttributeKind:
 def commonest_kind(counts: Mapping[AttributeKind, int]) -> AttributeKind:
     """An attribute's kind, from how many movies have a value of each. A tie goes to the widest."""
     widest_first: tuple[AttributeKind, ...] = get_args(AttributeKind)[::-1]
-    return max(widest_first, key=lambda kind: counts.get(kind, 0))
+    return max(widest_first, key=lambda kind: counts.get(kind, -1))
 
 
 def attributes_refusal(attributes: Mapping[str, object]) -> str | None:

@@ -39,4 +39,4 @@ def delete_movie(replica: Replica, movie_id: str) -> None:
             transaction.allow_slow()
             ratings.remove_these(transaction, own.ratings())
             events.remove_series(transaction, own.events())
-            movies.remove(transaction, movie.key)
+            movies.remove(transaction, movie)

@@ -11,6 +11,7 @@ from sqlalchemy import Executable, bindparam, delete, select
 from app.errors import Conflict, InvalidRequest, MatineeError
 from app.records import NO_ATTRIBUTES, Attributes, Movie
 from app.rules import AttributeValue, canonical_movie_id, size_refusal
+from app.storage import former_attributes
 from app.storage.database import Transaction
 from app.storage.dialects import Dialect
 from app.storage.schema import deleted_movies, movies
@@ -144,6 +145,8 @@ def edit(transaction: Transaction, edits: Sequence[Edit]) -> list[Movie | Matine
     changed = {name: stored for name, stored in after.items() if _differs(stored, before.get(name))}
     if replaced := [name for name in changed if name in before]:
         transaction.execute(_delete_by_ids(transaction.dialect), transaction.listing(replaced))
+        pairs = ((before[name].movie.attributes, after[name].movie.attributes) for name in replaced)
+        former_attributes.note(transaction, pairs)
     if changed:
         rows = [_row(name, stored, state.version) for name, stored in changed.items()]
         transaction.insert(movies, *map(list, zip(*rows, strict=True)))
@@ -154,11 +157,12 @@ def edit(transaction: Transaction, edits: Sequence[Edit]) -> list[Movie | Matine
     return outcomes
 
 
-def remove(transaction: Transaction, key: int) -> None:
+def remove(transaction: Transaction, movie: Movie) -> None:
     """Call this after removing its feedback. If the id comes back, it gets a new key."""
     state = transaction.state
-    transaction.execute(delete(movies).where(movies.c.key == key))
-    transaction.insert(deleted_movies, [key], [state.version])
+    transaction.execute(delete(movies).where(movies.c.key == movie.key))
+    transaction.insert(deleted_movies, [movie.key], [state.version])
+    former_attributes.note(transaction, [(movie.attributes, NO_ATTRIBUTES)])
     state.movies_version = state.version
 
 

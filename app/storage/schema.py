@@ -14,7 +14,7 @@ from sqlalchemy import (
     false,
 )
 
-REVISION = "0009"
+REVISION = "0010"
 
 # In SQLite, a primary key declared INTEGER is the 64-bit row id itself, with no second index.
 _RowId = BigInteger().with_variant(Integer(), "sqlite")
@@ -57,6 +57,7 @@ state = Table(
     Column("tick_at", Double, nullable=False, server_default="0"),
     Column("list_secret", Text, nullable=False, server_default=""),
     Column("experiments_version", BigInteger, nullable=False, server_default="0"),
+    Column("former_version", BigInteger, nullable=False, server_default="0"),
 )
 
 users = Table(
@@ -79,6 +80,13 @@ movies = Table(
     Column("version", BigInteger, nullable=False, index=True),
     Column("titled_as", Text),  # the id as it was spelt when the title was given, if not as `id`
     Column("attributes", Text, nullable=False, server_default="{}"),  # a JSON object
+)
+
+former_attributes = Table(
+    "former_attributes",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("kind", Text, primary_key=True),
 )
 
 # For processes that follow along, and for models that still hold the key.

@@ -54,6 +54,7 @@ class State:
     tick_at: float
     list_secret: str  # signs the ids of lists
     experiments_version: int  # the version that last started, stopped or removed an experiment
+    former_version: int  # the version that last added to the former attributes
     now: float  # not stored: the database's time of day when the row was read
     timeline: int  # not stored: changes when this process notices a failover or a restore
 

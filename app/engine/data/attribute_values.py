@@ -28,7 +28,8 @@ class Summaries:
 
     def of(self, table: MovieTable) -> dict[str, Summary]:
         """In order of name."""
-        names, held = sorted(table.fields.keys() - OWN_FIELDS.keys()), self._held
+        in_use = {name for name, field in table.fields.items() if any(field.kinds.values())}
+        names, held = sorted(in_use - OWN_FIELDS.keys()), self._held
         versions = [(name, table.fields[name].stamp) for name in names]
         values = defaultdict[str, list[Any]](list)
         if stale := {name for name, stamp in versions if (name, stamp) not in held}:
@@ -43,7 +44,8 @@ class Summaries:
         return {name: summary for (name, _), summary in held.items()}
 
 
-def _summary(values: list[Any], kinds: dict[AttributeKind, int]) -> Summary:
+def _summary(values: list[Any], ever: dict[AttributeKind, int]) -> Summary:
+    kinds = {kind: movies for kind, movies in ever.items() if movies}
     kind = commonest_kind(kinds)
     if kind in ("text", "list"):
         texts = (text for value in values for text in set(as_texts(value)))

@@ -77,6 +77,10 @@ class Catalogue:
         """Delete movies. The arrays go on to reach these keys, which a model may still hold."""
         return self._changed(dict.fromkeys(keys))
 
+    def knowing(self, former: Iterable[tuple[str, AttributeKind]]) -> Self:
+        """An expression may go on naming these attributes, which movies have had."""
+        return replace(self, _movies=self._movies.knowing(former))
+
     def __len__(self) -> int:
         return len(self._keys_in_id_order)
 

@@ -1,8 +1,8 @@
 """Movies by key, in pages, so that a change copies one page and shares the rest."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import chain, count
 from typing import NamedTuple, Self
@@ -29,7 +29,7 @@ _kind_of = lru_cache(4096, typed=True)(kind_of)
 
 class Field(NamedTuple):
     stamp: int  # changes when any movie's value does
-    kinds: dict[AttributeKind, int]  # how many movies have a value of each kind
+    kinds: dict[AttributeKind, int]  # how many movies have a value of each kind; 0 for a former one
 
 
 @dataclass(frozen=True)
@@ -85,6 +85,14 @@ class MovieTable:
         fields = self._fields_after(pairs, stamp)
         return type(self)(pages, stamps, self.roster_stamp if same_roster else stamp, fields)
 
+    def knowing(self, former: Iterable[tuple[str, AttributeKind]]) -> Self:
+        """With these names and kinds among its fields, though no movie may have them now."""
+        fields, stamp = dict(self.fields), next(_stamps)
+        for name, kind in former:
+            if kind not in (kinds := fields[name].kinds if name in fields else {}):
+                fields[name] = Field(stamp, {**kinds, kind: 0})
+        return replace(self, fields=fields)
+
     def _fields_after(
         self, pairs: list[tuple[Movie | None, Movie | None]], stamp: int
     ) -> dict[str, Field]:
@@ -97,9 +105,7 @@ class MovieTable:
         for (name, kind), change in tally.items():
             kinds = dict(fields[name].kinds) if name in fields else {}
             kinds[kind] = kinds.get(kind, 0) + change
-            fields[name] = Field(stamp, {kind: movies for kind, movies in kinds.items() if movies})
-        for name in {name for name, _ in tally if not fields[name].kinds}:
-            del fields[name]
+            fields[name] = Field(stamp, kinds)
         return fields
 
 

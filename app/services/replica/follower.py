@@ -18,7 +18,7 @@ from app.services.memory import release_free_memory
 from app.services.model_loading import load_model
 from app.services.replica.snapshot import LogPruned, Snapshot
 from app.services.store import Store
-from app.storage import bulk_read, experiments, models, movies, users
+from app.storage import bulk_read, experiments, former_attributes, models, movies, users
 from app.storage.database import Transaction
 from app.storage.models import StoredModel
 from app.storage.timeline import Diverged
@@ -131,6 +131,7 @@ class Replica:
             user_index = IdIndex().including(users.in_range(transaction, 0, state.last_user_key))
             catalogue = Catalogue.of(movies.changed_since(transaction, 0))
             catalogue = catalogue.without(movies.deleted_since(transaction, 0))
+            catalogue = catalogue.knowing(former_attributes.every(transaction))
             running = experiments.running(transaction)
             for stored in models.servable(transaction):
                 try:

@@ -10,7 +10,7 @@ from app.engine.model import Model
 from app.engine.serving.recommender import Recommender
 from app.errors import Unavailable
 from app.services.schemas import MAX_COMMIT
-from app.storage import change_log, experiments, movies, users
+from app.storage import change_log, experiments, former_attributes, movies, users
 from app.storage.database import Transaction
 from app.storage.experiments import StoredExperiment
 from app.storage.models import StoredModel
@@ -73,6 +73,8 @@ class Snapshot:
         if new.movies_version > old.movies_version:
             catalogue = catalogue.without(movies.deleted_since(transaction, old.movies_version))
             catalogue = catalogue.with_movies(movies.changed_since(transaction, old.movies_version))
+        if new.former_version > old.former_version:
+            catalogue = catalogue.knowing(former_attributes.every(transaction))
         if new.position > old.position:
             feedback = feedback.with_changes(change_log.since(transaction, old.position))
         recommender = self.recommender

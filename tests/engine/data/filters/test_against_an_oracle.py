@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 from app.engine.data.catalogue import Catalogue
-from app.errors import InvalidRequest
 from app.records import Movie
 
 DATES = ["2024-05-01", "2024-05-01T02:00:00+02:00", "2024-05-02 12:30", "1969-12-31"]
@@ -147,10 +146,8 @@ def test_every_version_of_a_catalogue_matches_as_the_oracle_does(seed, long):
     assert min(verdicts[verdict] for verdict in (True, False, None)) > 500
 
 
-def test_an_attribute_is_known_for_as_long_as_a_movie_has_it():
+def test_an_attribute_and_its_kind_stay_known_when_no_movie_has_them():
     before = Catalogue.of([Movie(0, "a", attributes={"sale": True})])
     assert before.matching("sale", 0).tolist() == [True]
-    with pytest.raises(InvalidRequest, match="holds numbers"):
-        before.with_movies([Movie(0, "a", attributes={"sale": 1})]).matching("sale", 0)
-    with pytest.raises(InvalidRequest, match="not an attribute"):
-        before.without([0]).matching("sale", 0)
+    for after in before.with_movies([Movie(0, "a", attributes={"sale": 1})]), before.without([0]):
+        assert after.matching("sale", 0).tolist() == [False]
