@@ -122,6 +122,8 @@ def why_no_answer(
     if user_id is not None and not feedback.user_count(snapshot.user_key(user_id)):
         return UnknownUser(f"User {user_id} has no ratings or events. {advice}")
     if movie_id is not None and not feedback.movie_count(snapshot.movie_key(movie_id)):
+        if not snapshot.catalogue.find(movie_id):
+            advice = "It is not in the catalogue either."
         return UnknownMovie(f"Movie {movie_id} has no ratings or events. {advice}")
     if not snapshot.model:
         return NoModel("There is no model yet. GET /jobs shows how training is going.")

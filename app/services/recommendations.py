@@ -210,10 +210,20 @@ def _answer(snapshot: Snapshot, listing: Listing, options: ListOptions) -> Movie
             }
             for movie, score, rating, reason, because in listing.items
         ],
-        "notes": genre_notes(snapshot, options.genre) if options.genre else [],
+        "notes": _notes(snapshot, listing, options),
         "variant": None,  # these two are filled in when the API gives the list out
         "list": "",
     }
+
+
+def _notes(snapshot: Snapshot, listing: Listing, options: ListOptions) -> list[str]:
+    notes = genre_notes(snapshot, options.genre) if options.genre else []
+    if listing.withheld:
+        count = f"{listing.withheld:,}"
+        notes.append(
+            f"Movies with no feedback were left out ({count}); fallback=true lets them in."
+        )
+    return notes
 
 
 def _cause(cause: engine.Cause) -> Cause:

@@ -6,7 +6,9 @@ import pandas as pd
 import pytest
 
 from app.services.list_export import export_recommendations
-from app.services.list_schemas import RecommendOptions
+from app.services.list_schemas import ListOptions, RecommendOptions
+from app.services.recommendations import popular
+from app.services.replica.follower import Replica
 from app.settings import Settings
 from harness.servers import Api, as_csv, two_camps
 
@@ -111,3 +113,31 @@ def test_the_export_holds_what_each_user_would_be_served(shop):
         assert rows["attributes.price"].tolist() == [item["attributes"]["price"] for item in served]
         causes = [[cause["movie"] for cause in item["because"]] for item in served]
         assert rows["because"].map(list).tolist() == causes
+
+
+def test_a_short_page_says_that_a_fallback_would_let_new_titles_in(shop):
+    answer = shop.post("/recommend", json={"user": "u0", "candidates": ["new"]}).json()
+    assert (answer["items"], "fallback=true" in answer["notes"][0]) == ([], True)
+
+
+@pytest.mark.both_databases
+@pytest.mark.parametrize("deletes", [False, True])
+def test_rules_go_on_working_when_the_last_movie_loses_their_attribute(api, deletes):
+    api.rate(*two_camps())
+    api.retrain(trainer="sgd")
+    api.put("/movies/m1", json={"attributes": {"sale": True, "until": "2030-01-01", "off": 5}})
+    lost = {"attributes": dict.fromkeys(["sale", "until", "off"])}
+    (api.delete("/movies/m1") if deletes else api.put("/movies/m1", json=lost)).raise_for_status()
+    options = {
+        "filter": "sale is None",
+        "boost": "sale or until > now or off > 1",
+        "fields": ["off"],
+        "at": AT,
+    }
+    served = api.read("/popular", **options)["items"]
+    assert [(item["reason"], item["attributes"]) for item in served] == [
+        ("trending", {"off": None})
+    ] * 10
+    restarted = popular(Replica(api.store).snapshot, None, ListOptions(**options))
+    assert ids(restarted) == [item["movie"] for item in served]
+    assert api.read("/attributes")["items"] == []

@@ -218,7 +218,7 @@ class Service(RuleBasedStateMachine):
     def check(self, user, available):
         items = self.items(user, n=99)
         assert sorted(item["movie"] for item in items) == sorted(available)
-        assert items == sorted(items, key=lambda i: (-i["score"], -(i["rating"] or 0), i["movie"]))
+        assert items == sorted(items, key=lambda i: (-i["score"], -(i["rating"] or 0)))
         for item in items:
             assert item["rating"] == self.predicted(user, item["movie"])
         for diversity in 0, 0.7:

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from app.engine.data.activity import SESSION_SECONDS
 from app.engine.data.delta import Layer, feedback_of, layer_of, merge
 from app.engine.data.interactions import collapse
 from app.engine.data.row_table import look_up_one
@@ -48,7 +49,9 @@ def tune(recommender: Recommender, later: Feedback) -> tuple[Tuning, dict[str, A
     """
     _, whose, counts = np.unique(later.user_keys, return_inverse=True, return_counts=True)
     is_person = counts[whose] + recommender.feedback.user_states(later.user_keys)[1] <= _MOST_OWN
-    is_target = is_person & are_targets(later, recommender.feedback.like_threshold)
+    is_target = is_person & _first_steps(
+        later, are_targets(later, recommender.feedback.like_threshold)
+    )
     is_rating = is_person & (later.kinds == Kind.RATING) & (recommender.model.rating is not None)
     asked, rated = _in_runs(is_target), _in_runs(is_rating)
     if is_rating[is_target].all():  # the same stops then serve both
@@ -70,6 +73,20 @@ def tune(recommender: Recommender, later: Feedback) -> tuple[Tuning, dict[str, A
     drift, errors = _fit_drift(ratings, ranker.horizons.spread)
     mixture = fit_mixture(np.array([one.shares for one in lists]).reshape(-1, 5))
     return Tuning(blend, mixture, drift), list_figures | {"replay_errors": errors}
+
+
+def _first_steps(later: Feedback, is_target: Mask) -> Mask:
+    """Move each target to the row with which its user first came to that movie in that session.
+
+    A purchase follows a view and a save of the same movie. A list can only lead to the first of
+    them, and one that was asked for later would teach nothing but to offer what is in the cart.
+    """
+    order = np.argsort(pairs := later.pairs(), kind="stable")
+    gaps = np.diff(later.times[order].astype(np.int64), prepend=0)
+    firsts = np.flatnonzero((np.diff(pairs[order], prepend=-1) != 0) | (gaps > SESSION_SECONDS))
+    is_first_step = np.zeros(len(later), bool)
+    is_first_step[order[firsts]] = np.logical_or.reduceat(is_target[order], firsts)
+    return is_first_step
 
 
 def _in_runs(is_eligible: Mask) -> Mask:

@@ -38,6 +38,7 @@ WORTH = np.array([_WORTH.get(kind, 1.0) for kind in Kind], np.float32)
 class History(NamedTuple):
     interactions: Feedback  # all of them, in order of movie key
     positions: Ints  # in `interactions`, of the latest, from which the rest is made; latest first
+    keys: Ints  # of their movies
     rows: Ints  # int32 movie rows, with -1 for a movie that has none
     weights: Floats  # float32 (horizons, positions)
     lengths: Ints  # for each horizon, how many of the first have any weight
@@ -73,7 +74,9 @@ class Horizons:
         weighed = _weigh(
             positions, *columns, interactions.kinds, movie_table, self.half_lives, scale, at
         )
-        return History(interactions, positions, *weighed, at)
+        return History(
+            interactions, positions, interactions.movie_keys.take(positions), *weighed, at
+        )
 
 
 @kernel

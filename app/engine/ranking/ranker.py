@@ -15,6 +15,7 @@ from app.engine.ranking.embedding import Embedding
 from app.engine.ranking.history import History, Horizons
 from app.engine.ranking.sequences import Sequences
 from app.engine.ranking.signals.base import Candidates, Signal, Training
+from app.engine.ranking.signals.popularity import Popularity, Trending
 from app.engine.ranking.signals.registry import SIGNALS
 from app.engine.ranking.trends import Trends, taste_weights
 from app.records import Floats
@@ -71,6 +72,22 @@ class Ranker:
         values = self.values(history, candidates)
         log_features(values, self.blend.scales)
         return values
+
+    def weights(self, history: History, is_linked: bool) -> Floats:
+        """Of each column, for one user.
+
+        Links favour popular movies, and the blend may learn to make up for that by counting
+        popularity against them. So where there are no links, it has at least its starting weight.
+        """
+        weights: Floats = history.context @ self.blend.weights
+        return weights if is_linked else np.maximum(weights, self._least_without_links)
+
+    @cached_property
+    def _least_without_links(self) -> Floats:
+        counts = [
+            isinstance(one, Trending | Popularity) for one in self.signals for _ in one.COLUMNS
+        ]
+        return np.where(counts, Blend.starting(self.signals).weights[0], np.float32(-np.inf))
 
     @cached_property
     def spans(self) -> list[tuple[Signal, slice]]:

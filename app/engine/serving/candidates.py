@@ -3,15 +3,17 @@
 import numpy as np
 
 from app.engine.jit import kernel
-from app.engine.ranking.history import History
-from app.engine.ranking.ranker import Ranker
+from app.engine.model import Model
+from app.engine.ranking.history import History, Horizon
 from app.engine.ranking.signals.base import Movies
 from app.engine.serving.query import ListQuery
-from app.engine.top_k import top_k_among
+from app.engine.top_k import first_allowed, top_k_among
 from app.records import Floats, Ints, Mask
 
 CANDIDATES = 150  # so many are scored by the blend; deeper pages go on in the cheap sum's order
 _POPULAR_WEIGHT = 0.25  # of the most liked movie in the cheap sum, where the best suggestion has 1
+_LEAST_SUGGESTION = 1e-3  # less is rounding error
+_WELL_KNOWN = 2_000
 
 
 def popular_part(liked_now: Floats) -> Floats:
@@ -21,14 +23,21 @@ def popular_part(liked_now: Floats) -> Floats:
 
 
 def cheap_sum(
-    ranker: Ranker, history: History, movies: Movies, popular: Floats, allowed: Mask
-) -> Floats:
-    """By movie row: what the signals suggest from one history, added to the `popular` part."""
-    totals = np.zeros(len(popular), np.float32)
-    for signal in ranker.suggesting:
+    model: Model, history: History, movies: Movies, popular: Floats, allowed: Mask
+) -> tuple[Floats, bool]:
+    """By movie row: what one history suggests, added to the `popular` part.
+
+    Also says whether the history has any link to another movie. One that has none, such as a
+    history of new titles alone, suggests the well-known movies whose attributes are like its own.
+    """
+    totals, own = np.zeros(len(popular), np.float32), history.interactions.movie_keys
+    for signal in model.ranker.suggesting:
         signal.suggest(history, movies, totals)
-    _add_scaled(totals, popular, movies.table, history.interactions.movie_keys, allowed)
-    return totals
+    if not (is_linked := _add_scaled(totals, popular, movies.table, own, allowed)):
+        keys = first_allowed(model.keys_by_count, allowed, _WELL_KNOWN)
+        weights = history.weights[Horizon.RECENT : Horizon.RECENT + 1]
+        totals[movies.table[keys]] += movies.features.likeness(history.keys, weights, keys)[0]
+    return totals, is_linked
 
 
 def shortlist(totals: Floats, keys: Ints, allowed: Mask, query: ListQuery) -> tuple[Ints, Ints]:
@@ -46,14 +55,24 @@ def shortlist(totals: Floats, keys: Ints, allowed: Mask, query: ListQuery) -> tu
 
 
 @kernel
-def _add_scaled(totals: Floats, popular: Floats, table: Ints, own: Ints, allowed: Mask) -> None:
-    """Scale the best suggestion to 1. The user's `own` movies count only if they are allowed."""
-    for key in own:
-        if key < len(table) and table[key] >= 0 and not allowed[key]:
-            totals[table[key]] = 0
+def _add_scaled(totals: Floats, popular: Floats, table: Ints, own: Ints, allowed: Mask) -> bool:
+    """Scale the best suggestion to 1, and say whether there is one beside the user's `own` movies.
+
+    Those count only if they are allowed.
+    """
+    rows = [table[key] for key in own if key < len(table) and table[key] >= 0]
+    kept = [
+        totals[table[key]] * allowed[key] for key in own if key < len(table) and table[key] >= 0
+    ]
+    for row in rows:
+        totals[row] = 0
     highest = np.int32(1)  # positive floats sort as their bits do, and that vectorises
     for row in range(len(totals)):
         highest = max(highest, np.float32(totals[row]).view(np.int32))
-    unit = np.float32(1) / max(np.int32(highest).view(np.float32), np.float32(1e-3))
+    best = best_other = np.int32(highest).view(np.float32)
+    for at, row in enumerate(rows):
+        totals[row], best = kept[at], max(best, kept[at])
+    unit = np.float32(1) / max(best, np.float32(_LEAST_SUGGESTION))
     for row in range(len(totals)):
         totals[row] = popular[row] + totals[row] * unit
+    return bool(best_other > _LEAST_SUGGESTION)

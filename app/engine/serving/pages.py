@@ -12,7 +12,7 @@ from app.engine.serving.explore import explored
 from app.engine.serving.mmr import POOL, diversified
 from app.engine.serving.new_titles import NewTitles
 from app.engine.serving.predictor import Predictor
-from app.engine.serving.query import Item, ListQuery, Reason, Scored, Viewer
+from app.engine.serving.query import Item, Listing, ListQuery, Reason, Scored, Viewer
 from app.engine.serving.rules import allowed_movies
 from app.engine.top_k import top_k, with_ties
 from app.errors import NoRatings
@@ -54,7 +54,7 @@ class Page:
         )
         return every._replace(scores=self.query.boosted(every.keys, self._ratings(every.keys)))
 
-    def items(self, scored: Scored) -> list[Item]:
+    def listing(self, source: str, scored: Scored) -> Listing:
         query, catalogue = self.query, self._profiles.catalogue
         ranked = self._in_order(scored)
         if query.diversity and len(ranked.keys):
@@ -66,10 +66,13 @@ class Page:
             ranked = explored(ranked, drawn, query)
         keys, scores, reasons = Scored._make(column[query.offset :] for column in ranked)
         movies = map(catalogue.__getitem__, keys.tolist())
-        return list(map(Item, movies, scores, self._ratings(keys), reasons.tolist()))
+        items = list(map(Item, movies, scores, self._ratings(keys), reasons.tolist()))
+        if len(items) == query.n or query.explore:
+            return Listing(source, items)
+        return Listing(source, items, int(np.count_nonzero(self._explorable ^ self.allowed)))
 
     def _in_order(self, scored: Scored) -> Scored:
-        """The best, as far as the page goes. Ties go to the higher rating, then to the lower id.
+        """The best, as far as the page goes. Ties go by rating, then by likes, and then by id.
 
         If too few have a score, every other allowed movie joins them with a score of 0.
         """
@@ -82,7 +85,8 @@ class Page:
             tied = with_ties(scored.scores, top)
             keys, scores, _ = scored.take(tied)
             id_ranks = self._profiles.catalogue.id_ranks[keys]
-            top = tied[np.lexsort((id_ranks, -self._ratings(keys), -scores))]
+            likes = look_up(self._profiles.feedback.likes, keys)
+            top = tied[np.lexsort((id_ranks, -likes, -self._ratings(keys), -scores))]
         return scored.take(top[:depth])
 
     def _others(self, keys: Ints, reason: Reason) -> Scored:

@@ -112,6 +112,7 @@ class Item(NamedTuple):
 class Listing(NamedTuple):
     source: str
     items: list[Item]
+    withheld: int = 0  # for a short page: how many movies only their want of feedback kept out
 
 
 @kernel

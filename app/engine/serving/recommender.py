@@ -76,11 +76,14 @@ class Recommender:
         """A new user with this feedback. Movie keys of -1 are passed over."""
         own = layer_of(given[given.movie_keys >= 0])
         feedback = feedback_of(own)
-        is_known = look_up(self.feedback.movie_counts(), feedback.movie_keys).any()
+        keys = feedback.movie_keys
+        source = CONTENT if self.catalogue.signatures[keys].any() else POPULAR
         user = fold_in_user(self.model, -1, feedback) if self.model.rating else None
         moment = self.predictor.moment(user, feedback, at) if user else None
         history = self.scorer.history(feedback_of(collapse(own)), at)
-        return Viewer(history, user, moment, FOLD_IN if is_known else POPULAR)
+        return Viewer(
+            history, user, moment, FOLD_IN if self.new_titles.has_feedback[keys].any() else source
+        )
 
     def viewer_history(self, user_key: int, at: int) -> History:
         return self.scorer.history(self.feedback.interactions_of_user(user_key), at)
@@ -93,7 +96,7 @@ class Recommender:
         """One list for all of them."""
         page = self.page(viewers, query)
         source = max((one.source for one in viewers), key=SOURCES.index, default=POPULAR)
-        if source is POPULAR and not query.fallback:
+        if source in (CONTENT, POPULAR) and not query.fallback:
             raise UnknownMovie("none of the visitor's movies has feedback")
         if query.baseline:
             return self.liked_now(query, viewers)
@@ -107,13 +110,15 @@ class Recommender:
                 scored = scored.merged(
                     self.new_titles.beside(scored, page.taste(), page.allowed, query)
                 )
-        items = page.items(scored)
-        return Listing(source, self._explained(items, viewers) if query.explain else items)
+        listing = page.listing(source, scored)
+        if query.explain:
+            self._explain(listing.items, viewers)
+        return listing
 
     def liked_now(self, query: ListQuery, viewers: Sequence[Viewer] = ()) -> Listing:
         """The list for someone of whom nothing is known, less what any viewers have had."""
         page = self.page(viewers, query)
-        return Listing(POPULAR, page.items(self._liked_now(page)))
+        return page.listing(POPULAR, self._liked_now(page))
 
     def popular(
         self, query: ListQuery, since: int | None = None, viewers: Sequence[Viewer] = ()
@@ -121,7 +126,7 @@ class Recommender:
         """By the number of likes, ever or from `since` in epoch seconds."""
         likes = self._by_row(self.feedback.likes_since(since)) if since else self._all_likes
         page = self.page(viewers, query)
-        return Listing(POPULAR, page.items(self._highest(likes, page)))
+        return page.listing(POPULAR, self._highest(likes, page))
 
     def similar(self, movie_key: int, query: ListQuery, viewers: Sequence[Viewer] = ()) -> Listing:
         source = self.profiles.movie_source(movie_key, query.fallback)
@@ -139,7 +144,7 @@ class Recommender:
         reason = Reason.CONTENT if source is CONTENT else Reason.HISTORY
         scored = Scored.of(keys, query.boosted(keys, scores), reason)
         scored.reasons[~self.new_titles.has_feedback.take(keys)] = Reason.CONTENT
-        return Listing(source, page.items(scored.take(page.allowed.take(keys).nonzero()[0])))
+        return page.listing(source, scored.take(page.allowed.take(keys).nonzero()[0]))
 
     def onboarding(self, query: ListQuery, viewers: Sequence[Viewer] = ()) -> Listing:
         """What to ask about, or to ask these viewers about next."""
@@ -152,7 +157,7 @@ class Recommender:
         known, given = np.split(vectors, [len(rows)])
         picks, scores = onboarding.questions(known, likes[rows], given, query.depth)
         scored = Scored.of(movies.keys[rows[picks]], scores, Reason.TRENDING)
-        return Listing(POPULAR, page.items(scored))
+        return page.listing(POPULAR, scored)
 
     def audience(
         self, movie_key: int, count: int, repeat: bool, fallback: bool
@@ -188,7 +193,7 @@ class Recommender:
         rows = rows[allowed.take(keys.take(rows))]
         return Scored.of(keys.take(rows), scores.take(rows), Reason.TRENDING)
 
-    def _explained(self, items: list[Item], viewers: Sequence[Viewer]) -> list[Item]:
+    def _explain(self, items: list[Item], viewers: Sequence[Viewer]) -> None:
         """Give their causes to the picks that follow from a history, boosted or not."""
         keys = np.array([item.movie.key for item in items], np.int32)
         rows = look_up(self.profiles.new_items.all_rows, keys)
@@ -203,4 +208,3 @@ class Recommender:
         ]
         for place, *causes in zip(places.tolist(), *each, strict=True):
             items[place] = items[place]._replace(because=explain.strongest(causes))
-        return items

@@ -79,11 +79,14 @@ class Scorer:
         A group's score is the geometric mean of its members', so that no one of them decides it.
         """
         ranker, movies, popular = self._ranker, self.movies, self._popularity.part_of_cheap_sum
-        sums = (cheap_sum(ranker, one.history, movies, popular, allowed) for one in viewers)
-        totals = reduce(np.add, sums)
+        model, histories = self._profiles.model, [one.history for one in viewers]
+        sums = [cheap_sum(model, one, movies, popular, allowed) for one in histories]
+        totals = reduce(np.add, (own for own, _ in sums))
         rows, later_rows = shortlist(totals, movies.keys, allowed, query)
         each = [ranker.features(one.history, self.candidates(one, rows)) for one in viewers]
-        weights = np.concatenate([one.history.context @ ranker.blend.weights for one in viewers])
+        weights = np.concatenate(
+            [*map(ranker.weights, histories, (is_linked for _, is_linked in sums))]
+        )
         features, keys = np.concatenate(each), movies.keys.take(rows)
         odds = _odds(weighted_sum(features, weights), len(viewers), ranker.blend.offset)
         reasons = blend_reasons(features, weights, ranker.is_personal)

@@ -65,3 +65,17 @@ def test_predictions_follow_a_mood_while_it_lasts_and_agree_with_the_lists():
     batch = glum.predictor.predict_many([0] * 10, [item.movie.key for item in items], at + 9)
     singles = [glum.predictor.predict(0, item.movie.key, at + 9).rating for item in items]
     assert [item.rating for item in items] == batch.ratings.tolist() == singles
+
+
+def test_where_a_view_and_a_save_precede_each_purchase_lists_still_lead_to_best_sellers():
+    random, rows = np.random.default_rng(0), []
+    for visit in range(VISITS):
+        user, time = random.integers(300), START + 3_600 * visit
+        for movie in np.unique((random.random(3) ** 3 * 70).astype(int)) * 4 + user % 4:
+            steps = [Kind.VIEW, Kind.SAVE, Kind.PURCHASE][: random.choice([1, 3])]
+            rows += [(user, movie, 1, time + 5 * kind, kind) for kind in steps]
+            time += 60
+    matrix = FeedbackMatrix.of(ratings_of(*rows))
+    model, _ = train(matrix, CATALOGUE, TrainSettings(), lambda *_: None)
+    browsing = after(Recommender.of(model, None, CATALOGUE), (999, 201, 1, time, Kind.PURCHASE))
+    assert keys_of(browsing.recommend(999, ListQuery(2, at=time))) == [1, 5]

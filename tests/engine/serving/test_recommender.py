@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import cache, partial
 from itertools import pairwise
 
@@ -7,6 +8,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from app.engine.data.current_feedback import CurrentFeedback
+from app.engine.data.row_table import look_up
 from app.engine.serving.query import ListQuery, Reason
 from app.engine.serving.recommender import Recommender
 from app.errors import UnknownMovie, UnknownUser
@@ -108,12 +110,15 @@ def test_every_list_keeps_the_rules(ties, rows, hidden, user, movie, query):
         assert sorted(keys_of(whole)) == sorted(available(recommender, query) - set(left_out))
         pages = [ask(query._replace(offset=page * query.n)).items for page in range(3)]
         assert [item for page in pages for item in page] == whole.items[: 3 * query.n]
-        order = [(-item.score, -item.rating, item.movie.id) for item in whole.items]
+        order = [
+            (-i.score, -i.rating, -look_up(feedback.likes, i.movie.key), i.movie.id)
+            for i in whole.items
+        ]
         assert query.diversity or query.explore or order == sorted(order)
     for item in recommender.recommend(user, query).items:
         predicted = recommender.predictor.predict(user, item.movie.key, query.at, fallback=True)
         assert item.rating == predicted.rating
-        is_plain = query.boost is None and not query.explore
+        is_plain = query.boost is None and not (query.explore or query.baseline)
         assert query.sort == "score" or not is_plain or item.score == item.rating
 
 
@@ -175,7 +180,10 @@ def test_cold_lists_are_refused_unless_a_fallback_is_wanted():
     with pytest.raises(UnknownMovie):
         recommender.similar(UNRATED_MOVIE, ListQuery())
     assert recommender.recommend(-1, lenient) == recommender.liked_now(lenient)
-    assert keys_of(recommender.recommend_to([stranger], lenient)) == keys_of(
+    alike = recommender.recommend_to([stranger], lenient)
+    assert (alike.source, keys_of(alike)[0] % TASTES) == ("content", UNRATED_MOVIE % TASTES)
+    nobody = recommender.visitor(ratings_of(), NOW)
+    assert keys_of(recommender.recommend_to([nobody], lenient)) == keys_of(
         recommender.liked_now(lenient)
     )
     by_content = recommender.similar(UNRATED_MOVIE, lenient)
@@ -251,3 +259,22 @@ def test_an_audience_holds_the_fans_of_a_kind_and_not_those_who_love_everything(
     assert (users % TASTES).tolist() == [1] * 10
     assert scores.tolist() == sorted(scores, reverse=True)
     assert not set(users) & set(recommender.feedback.of_movie(movie).user_keys)
+
+
+@pytest.mark.parametrize("only", [(50, 1, NOW, Kind.DISMISS), (NEW_MOVIE, 1, NOW, Kind.VIEW)])
+def test_a_history_with_no_links_never_has_popularity_counted_against_a_movie(only):
+    model = trained().model
+    blend = model.ranker.blend
+    is_count = np.array([name.startswith(("trending", "popularity")) for name in blend.columns])
+    perverse = replace(blend, weights=np.where(is_count, -np.abs(blend.weights), blend.weights))
+    model = replace(model, ranker=replace(model.ranker, blend=perverse))
+    recommender = after(Recommender.of(model, None, catalogue_of()), (NEW_USER, *only))
+    sound = after(trained(), (NEW_USER, *only))
+    assert recommender.recommend(NEW_USER, ListQuery()) == sound.recommend(NEW_USER, ListQuery())
+
+
+def test_on_a_quiet_day_the_popular_row_goes_on_with_the_most_liked_of_all_time():
+    plays = replace(planted(), kinds=np.full(len(planted()), Kind.PLAY, np.uint8))
+    recommender = recommender_of(plays, catalogue_of())
+    quiet, ever = (recommender.popular(ListQuery(), since) for since in (LATER, None))
+    assert keys_of(quiet) == keys_of(ever)

@@ -18,5 +18,4 @@ class Attributes(Signal):
     def fill(self, history: History, candidates: Candidates, out: Floats) -> None:
         features = candidates.movies.features
         if features.terms:  # a store that has only ids spends nothing on this
-            own = history.interactions.movie_keys.take(history.positions)
-            out[:] = features.likeness(own, history.weights[_HORIZONS], candidates.keys)
+            out[:] = features.likeness(history.keys, history.weights[_HORIZONS], candidates.keys)

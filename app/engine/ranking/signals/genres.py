@@ -23,9 +23,8 @@ class Genres(Signal):
     )
 
     def fill(self, history: History, candidates: Candidates, out: Floats) -> None:
-        movies = candidates.movies
-        own = movies.keys, history.rows, history.weights
-        _fill_genres(*movies.catalogue.genre_vectors, *own, candidates.keys, out)
+        vectors = candidates.movies.catalogue.genre_vectors
+        _fill_genres(*vectors, history.keys, history.weights, candidates.keys, out)
 
 
 @kernel
@@ -34,17 +33,15 @@ def _fill_genres(
     genres: Ints,
     values: Floats,
     size: int,
-    movie_keys: Ints,
-    rows: Ints,
+    own: Ints,
     weights: Floats,
     keys: Ints,
     out: Floats,
 ) -> None:
     """Each candidate's product with the history's summed `GenreVectors`."""
     profile = np.zeros((size, len(_HORIZONS)), np.float32)
-    for at in range(len(rows)):
-        key = movie_keys[rows[at]]
-        if rows[at] >= 0 and key < len(starts) - 1:
+    for at, key in enumerate(own):
+        if key < len(starts) - 1:
             for i in range(starts[key], starts[key + 1]):
                 for column in range(len(_HORIZONS)):
                     profile[genres[i], column] += values[i] * weights[_HORIZONS[column], at]

@@ -20,23 +20,22 @@ class Years(Signal):
     def fill(self, history: History, candidates: Candidates, out: Floats) -> None:
         movies, weights = candidates.movies, history.weights[Horizon.LATELY]
         years = movies.catalogue.years, movies.catalogue.newest_year
-        _fill(*years, movies.keys, history.rows, weights, candidates.keys, out)
+        _fill(*years, history.keys, weights, candidates.keys, out)
 
 
 @kernel
 def _fill(
     years: Floats,
     newest: float,
-    movie_keys: Ints,
-    rows: Ints,
+    own: Ints,
     weights: Floats,
     keys: Ints,
     out: Floats,
 ) -> None:
     total = weight = 0.0
-    for at in range(len(rows)):
-        year = years[movie_keys[rows[at]]]
-        if rows[at] >= 0 and year > 0:
+    for at, key in enumerate(own):
+        year = years[key]
+        if year > 0:
             total, weight = total + year * weights[at], weight + weights[at]
     for place, key in enumerate(keys):
         year = years[key]
