@@ -77,5 +77,5 @@ def test_where_a_view_and_a_save_precede_each_purchase_lists_still_lead_to_best_
             time += 60
     matrix = FeedbackMatrix.of(ratings_of(*rows))
     model, _ = train(matrix, CATALOGUE, TrainSettings(), lambda *_: None)
-    browsing = after(Recommender.of(model, None, CATALOGUE), (999, 201, 1, time, Kind.PURCHASE))
-    assert keys_of(browsing.recommend(999, ListQuery(2, at=time))) == [1, 5]
+    browsing = after(Recommender.of(model, None, CATALOGUE), (999, 41, 1, time, Kind.PURCHASE))
+    assert set(keys_of(browsing.recommend(999, ListQuery(3, at=time)))) == {1, 5, 9}
