@@ -44,6 +44,7 @@ _Days = Annotated[
     Annotated[float, Field(gt=0, le=100_000)] | None,
     Field(description="Count only the likes of this many last days."),
 ]
+_LARGE_CATALOGUE = 20_000
 
 
 class RecommendQuery(RecommendOptions):
@@ -251,6 +252,8 @@ def _is_long(snapshot: Snapshot, who: Recipient, options: ListOptions) -> bool:
         is_slow, at = snapshot.catalogue.is_matching_slow, or_now(options.at)
         if is_slow(options.filter, at) or is_slow(options.boost, at):
             return True
+    if len(snapshot.catalogue) > _LARGE_CATALOGUE and _reads_every_movie(snapshot, options):
+        return True
     history = 0
     if isinstance(who, Visitor):
         history = len(who.ratings) + len(who.events)
@@ -259,3 +262,9 @@ def _is_long(snapshot: Snapshot, who: Recipient, options: ListOptions) -> bool:
     if isinstance(options, RecommendOptions):
         return options.sort == "rating" or history * (options.n if options.explain else 1) > 10_000
     return history > 10_000
+
+
+def _reads_every_movie(snapshot: Snapshot, options: ListOptions) -> bool:
+    if isinstance(options, SimilarQuery | SimilarBody):
+        return not snapshot.feedback.movie_count(snapshot.movie_key(options.movie))
+    return isinstance(options, PopularQuery | PopularBody) and options.days is not None
