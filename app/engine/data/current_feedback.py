@@ -1,6 +1,7 @@
 """The current ratings and events: a model's own matrix, and the changes made since."""
 
 import copy
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -27,25 +28,27 @@ class CurrentFeedback:
 
     def __init__(self, base: FeedbackMatrix, like_times: LikeTimes | None = None) -> None:
         """`like_times` are those of the base, if they are at hand."""
-        rated, interactions = base.rating_matrix(), interactions_of(base)
+        is_rating = base.kinds == Kind.RATING if base.kinds.any() else slice(None)
+        ratings = base.values[is_rating]
         self.base, self._rows = base, user_rows.BaseRows.of(base)
         self.user_table = self._rows.user_table  # the base's row for each key
         self._summaries = np.zeros((len(self.user_table), 3), np.uint32)
         latest = np.maximum.reduceat(self._rows.times, base.starts[:-1])
         self._summaries[base.user_keys] = np.c_[np.arange(base.users), base.user_counts(), latest]
         self.users, self.movies = base.users, base.movies
-        self.ratings, self.events = len(rated), len(base) - len(rated)
-        self._movie_table, self._tally = row_table(base.movie_keys), tally(rated.values)
+        self.ratings, self.events = len(ratings), len(base) - len(ratings)
+        self._movie_table, self._tally = row_table(base.movie_keys), tally(ratings)
         self.rating_range = RatingRange.of_tally(*self._tally)
         self.like_threshold = self.rating_range.like_threshold
-        self._like_times = like_times or LikeTimes.of(interactions, self.like_threshold)
+        self._like_times = like_times or LikeTimes.of(interactions_of(base), self.like_threshold)
 
         self.layers = no_layers()
         self._interaction_layers = no_layers()
         self._new_movie_layers = no_layers()  # the feedback on movies that the base lacks, by movie
-        self.recent = Recent.of(interactions, flattened(self._interaction_layers))
+        self.recent = Recent.of(base, flattened(self._interaction_layers))
         self._movie_counts = self._by_key(base.movie_keys, base.movie_counts())
-        self._rating_counts = self._by_key(rated.movie_keys, rated.movie_counts())
+        rating_counts = replace(base, movie_rows=base.movie_rows[is_rating]).movie_counts()
+        self._rating_counts = self._by_key(base.movie_keys, rating_counts)
         self.likes = self._by_key(base.movie_keys, self._like_times.quarters_since(0))  # quarters
         # For each movie that the base lacks, by key: a checksum of its feedback and their times.
         self.new_movie_checksums: Ints = np.zeros(0, np.int64)
@@ -174,7 +177,7 @@ class CurrentFeedback:
         add_likes(changes, self.like_threshold, 0, self.likes)
         self.recent = self.recent.with_changes(changes)
         if self.recent.is_short:
-            self.recent = Recent.of(interactions_of(self.base), flattened(self._interaction_layers))
+            self.recent = Recent.of(self.base, flattened(self._interaction_layers))
 
     def _follow_new_movies(self, changes: Layer) -> None:
         self.new_movie_checksums = padded(self.new_movie_checksums, len(self._movie_counts))

@@ -5,6 +5,8 @@ interaction. Its kind is the most telling one among the pair's feedback, its val
 or the total count of that kind, and its time is the latest of that kind.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from app.engine.data.delta import CHANGE, Layer, feedback_of, sorted_layer
@@ -27,8 +29,13 @@ def interactions_of(matrix: FeedbackMatrix) -> FeedbackMatrix:
     """The matrix with one entry for each pair. Its rows are the same."""
     if not matrix.kinds.any():
         return matrix
-    parts = (feedback_of(collapse(sorted_layer(block))) for block in matrix.blocks())
-    return FeedbackMatrix.of(Feedback.join(list(parts)))
+    return FeedbackMatrix.of(Feedback.join([*interaction_blocks(matrix)]))
+
+
+def interaction_blocks(matrix: FeedbackMatrix) -> Iterator[Feedback]:
+    """The interactions of some users at a time."""
+    for block in matrix.blocks():
+        yield feedback_of(collapse(sorted_layer(block))) if block.kinds.any() else block
 
 
 @kernel

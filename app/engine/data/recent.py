@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from app.engine.data.delta import CHANGE, Layer, identity, scrambled, sorted_layer
+from app.engine.data.interactions import interaction_blocks
 from app.engine.data.matrix import FeedbackMatrix
 from app.engine.jit import kernel
 from app.records import Ints
@@ -21,13 +22,14 @@ class Recent(NamedTuple):
 
     @classmethod
     def of(cls, base: FeedbackMatrix, changes: Layer) -> Self:
-        """From a matrix of interactions, and the changes to those since."""
-        size, kept = WINDOW + _SPARE + len(changes), np.empty(0, CHANGE)
-        for block in base.blocks():
+        """From a matrix of feedback, and the changes to its interactions since."""
+        size, kept, total = WINDOW + _SPARE + len(changes), np.empty(0, CHANGE), 0
+        for block in interaction_blocks(base):
+            total += len(block)
             if len(kept) == size:
                 block = block[block.times >= kept[0]["time"]]
             kept = in_time_order(np.concatenate([kept, sorted_layer(block)], dtype=CHANGE), size)
-        return cls(kept, len(kept) == len(base)).with_changes(changes)
+        return cls(kept, len(kept) == total).with_changes(changes)
 
     @property
     def is_short(self) -> bool:
