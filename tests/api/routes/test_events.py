@@ -161,7 +161,7 @@ def test_a_file_with_no_times_counts_repeated_rows_but_not_a_second_import(api):
     def load(text, **options):
         return api.post("/import/events", params=options, content="user,item\n" + text).json()
 
-    assert "parameter type." in load("a,m\n")["detail"]
+    assert "name that with `type`" in load("a,m\n")["detail"]
     assert load("a,m\na,m\nb,m\n", type="play", dry_run=True)["types"] == {"play": 3}
     assert load("a,m\na,m\nb,m\n", type="play")["stored"] == 3
     assert load("a,m\na,m\nb,m\n", type="play")["stored"] == 0

@@ -186,11 +186,10 @@ def test_a_variant_never_loosens_the_request(site):
 def test_a_variant_that_cannot_work_is_refused_and_one_that_stops_working_is_passed_over(site):
     variants = {"a": {"filter": "stock > 0"}, "b": {"boost": "stock > 0"}}
     assert "variants.a.filter" in start(site, "stock", variants, status=422)["detail"]
-    site.put("/movies/m1", json={"attributes": {"stock": 1}}).raise_for_status()
-    start(site, "stock", variants)
-    site.put("/movies/m1", json={"attributes": {"stock": None}}).raise_for_status()
-    answer = site.read("/recommend", user="u1", placement="stock")
-    assert answer["items"] == site.read("/recommend", user="u1")["items"]
+    long = " and ".join(f"year != {year}" for year in range(60))  # two of these pass the limit
+    start(site, "stock", {name: {"filter": long} for name in "ab"})
+    answer = site.read("/recommend", user="u1", placement="stock", filter=long)
+    assert answer["items"] == site.read("/recommend", user="u1", filter=long)["items"]
     assert f"variant {answer['variant']} of the experiment stock fails" in answer["notes"][0]
 
 
