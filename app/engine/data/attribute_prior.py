@@ -10,7 +10,6 @@ from app.engine.jit import kernel
 from app.engine.linalg import sparse_ridge_regression
 from app.records import Floats, Ints
 
-_PENALTY = 8.0
 _MOST_MOVIES = 20_000  # to learn from; those with the most feedback are taken
 
 
@@ -34,15 +33,15 @@ class AttributePrior:
     expected: Expected  # for each row of the model's `Features`
 
     @classmethod
-    def fit(cls, features: Features, keys: Ints, targets: Floats, counts: Ints) -> Self:
+    def fit(
+        cls, features: Features, keys: Ints, targets: Floats, counts: Ints, penalty: float
+    ) -> Self:
         """`targets` (movies, 1 + rank) were learnt from these `counts` of each movie's feedback."""
         some = np.sort(np.argsort(-counts, kind="stable")[:_MOST_MOVIES])
         rows = np.minimum(keys[some], len(features.signatures))
         design = features.rows.csr(rows, len(features.terms))
         weights = np.sqrt(counts[some])  # such a movie's targets are surer, and matter more often
-        solution = sparse_ridge_regression(
-            design, targets[some], weights / weights.mean(), _PENALTY
-        )
+        solution = sparse_ridge_regression(design, targets[some], weights / weights.mean(), penalty)
         return cls.of(solution, features.rows)
 
     @classmethod

@@ -22,6 +22,7 @@ from app.records import Floats, Ints
 
 # The weights of the two parts that made the choices of held-out movies most likely.
 TASTE_LENGTH, _POPULARITY = 12.0, 0.5
+_PENALTY = 8.0
 ENOUGH = 12  # ratings and events, from which a movie's attributes no longer stand in for them
 
 
@@ -33,7 +34,7 @@ def fit_appeal(
     directions = embedding.vectors / (embedding.lengths[:, None] + 1e-6)
     targets = np.column_stack([_POPULARITY * np.log1p(likes, dtype=np.float32), directions])
     keys, counts = interactions.movie_keys, interactions.movie_counts()
-    return AttributePrior.fit(features, keys, targets, counts)
+    return AttributePrior.fit(features, keys, targets, counts, _PENALTY)
 
 
 @kernel

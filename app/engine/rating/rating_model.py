@@ -15,6 +15,8 @@ from app.engine.rating.factors import Factors, FactorTable
 from app.engine.rating.fold_in import FoldInPrior
 from app.records import Floats, Ints, Kind
 
+_ATTRIBUTE_PENALTY = 20.0  # with less, the words of titles mislead where ratings are sparse
+
 
 @dataclass(frozen=True)
 class RatingModel:
@@ -48,7 +50,7 @@ class RatingModel:
         )
         choice_prior = ChoicePrior.fit(choices, *embedding, users, user_rows, user_counts)
         attribute_prior = AttributePrior.fit(
-            features, rated.movie_keys, movies.parameters(), movie_counts
+            features, rated.movie_keys, movies.parameters(), movie_counts, _ATTRIBUTE_PENALTY
         )
 
         if rated.users < interactions.users:
