@@ -60,18 +60,18 @@ def _add_scaled(totals: Floats, popular: Floats, table: Ints, own: Ints, allowed
 
     Those count only if they are allowed.
     """
-    rows = [table[key] for key in own if key < len(table) and table[key] >= 0]
-    kept = [
-        totals[table[key]] * allowed[key] for key in own if key < len(table) and table[key] >= 0
-    ]
-    for row in rows:
-        totals[row] = 0
+    rows, kept, count = np.empty(len(own), np.int32), np.empty(len(own), np.float32), 0
+    for key in own:
+        row = table[min(key, len(table) - 1)]
+        if row >= 0:
+            rows[count], kept[count], totals[row] = row, totals[row] * allowed[key], 0
+            count += 1
     highest = np.int32(1)  # positive floats sort as their bits do, and that vectorises
     for row in range(len(totals)):
         highest = max(highest, np.float32(totals[row]).view(np.int32))
     best = best_other = np.int32(highest).view(np.float32)
-    for at, row in enumerate(rows):
-        totals[row], best = kept[at], max(best, kept[at])
+    for at in range(count):
+        totals[rows[at]], best = kept[at], max(best, kept[at])
     unit = np.float32(1) / max(best, np.float32(_LEAST_SUGGESTION))
     for row in range(len(totals)):
         totals[row] = popular[row] + totals[row] * unit

@@ -64,7 +64,9 @@ class Page:
         if query.explore:
             drawn = self._new_titles.drawn(self.taste(), self._explorable, query.seed)
             ranked = explored(ranked, drawn, query)
-        keys, scores, reasons = Scored._make(column[query.offset :] for column in ranked)
+        keys, scores, reasons = (
+            ranked.take(np.arange(query.offset, len(ranked.keys))) if query.offset else ranked
+        )
         movies = map(catalogue.__getitem__, keys.tolist())
         items = list(map(Item, movies, scores, self._ratings(keys), reasons.tolist()))
         if len(items) == query.n or query.explore:
@@ -78,10 +80,11 @@ class Page:
         """
         depth = self.query.depth
         top = top_k(scored.scores, depth + 1)
-        if len(top) < depth or scored.scores[top[depth - 1]] <= 0:
+        best = scored.scores.take(top).tolist()
+        if len(best) < depth or best[depth - 1] <= 0:
             scored = scored.joined(self._others(scored.keys, Reason.TRENDING))
-            top = top_k(scored.scores, depth + 1)
-        if len(set(scored.scores.take(top).tolist())) < len(top):
+            best = scored.scores.take(top := top_k(scored.scores, depth + 1)).tolist()
+        if len(set(best)) < len(best):
             tied = with_ties(scored.scores, top)
             keys, scores, _ = scored.take(tied)
             id_ranks = self._profiles.catalogue.id_ranks[keys]

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from app.engine.data.activity import ABSENCE_SECONDS, latest_first
 from app.engine.data.row_table import look_up, look_up_one
+from app.engine.jit import kernel
 from app.engine.rating import drift
 from app.engine.rating.drift import Lately, Moment
 from app.engine.rating.factors import deviations_of_pairs, deviations_of_rows
@@ -101,12 +102,11 @@ class Predictor:
         assert user
         assert moment
         profiles, factors = self.profiles, self.profiles.rating.factors
-        rows = look_up(profiles.new_items.all_rows, keys)
+        tables = profiles.new_items.all_rows, profiles.feedback.movie_counts()
+        rows, are_all_placed = _rows_with_feedback(*tables, keys)
         deviations = drifts = self.deviations(user, rows)
-        if not (
-            has_row := (rows >= 0) & (look_up(profiles.feedback.movie_counts(), keys) > 0)
-        ).all():
-            deviations[~has_row] = profiles.descriptions.deviations(user.vector, keys[~has_row])
+        if not are_all_placed:
+            deviations[rows < 0] = profiles.descriptions.deviations(user.vector, keys[rows < 0])
         if moment.movie_weight:
             drifts = self.movie_drifts.take(look_up(profiles.model.movie_table, keys))
         return drift.ratings_at(np.array([moment]), deviations, drifts, factors.low, factors.high)
@@ -146,3 +146,14 @@ class Predictor:
         users = feedback.user_table, factors.users.biases
         movies = profiles.model.movie_table, factors.movies.biases
         return drift.movie_drifts(feedback.recent.window, factors.mean, *users, *movies)
+
+
+@kernel
+def _rows_with_feedback(table: Ints, counts: Ints, keys: Ints) -> tuple[Ints, bool]:
+    """The row of each movie that has both a row and feedback, or else −1; and whether all have."""
+    rows, have_all = np.empty(len(keys), np.int32), True
+    for at, key in enumerate(keys):
+        has_feedback = key < min(len(table), len(counts)) and counts[key] > 0
+        rows[at] = table[key] if has_feedback else -1
+        have_all &= rows[at] >= 0
+    return rows, have_all

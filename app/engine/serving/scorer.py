@@ -80,15 +80,15 @@ class Scorer:
         """
         ranker, movies, popular = self._ranker, self.movies, self._popularity.part_of_cheap_sum
         model, histories = self._profiles.model, [one.history for one in viewers]
-        sums = [cheap_sum(model, one, movies, popular, allowed) for one in histories]
-        totals = reduce(np.add, (own for own, _ in sums))
+        sums, are_linked = zip(
+            *[cheap_sum(model, one, movies, popular, allowed) for one in histories], strict=True
+        )
+        totals = reduce(np.add, sums)
         rows, later_rows = shortlist(totals, movies.keys, allowed, query)
         each = [ranker.features(one.history, self.candidates(one, rows)) for one in viewers]
-        weights = np.concatenate(
-            [*map(ranker.weights, histories, (is_linked for _, is_linked in sums))]
-        )
-        features, keys = np.concatenate(each), movies.keys.take(rows)
-        odds = _odds(weighted_sum(features, weights), len(viewers), ranker.blend.offset)
+        weights = reduce(_stacked, map(ranker.weights, histories, are_linked))
+        features, keys = reduce(_stacked, each), movies.keys.take(rows)
+        odds = _odds(features, weights, len(viewers), ranker.blend.offset)
         reasons = blend_reasons(features, weights, ranker.is_personal)
         scored = Scored(keys, query.boosted(keys, odds), reasons)
         if len(later_rows):  # their scores only keep the order
@@ -112,6 +112,10 @@ class Scorer:
         return Candidates(movies, rows, movies.keys.take(rows), places, liking)
 
 
+def _stacked(first: Floats, second: Floats) -> Floats:
+    return np.concatenate([first, second])
+
+
 @kernel
 def _places(rows: Ints, size: int) -> Ints:
     places = np.zeros(size, np.uint16)
@@ -121,7 +125,8 @@ def _places(rows: Ints, size: int) -> Ints:
 
 
 @kernel
-def _odds(totals: Floats, members: int, offset: float) -> Floats:
+def _odds(features: Floats, weights: Floats, members: int, offset: float) -> Floats:
+    totals = weighted_sum(features, weights)
     odds = np.empty(len(totals), np.float32)
     for place in range(len(odds)):
         odds[place] = np.exp(min(max(totals[place] / members - offset, -60.0), 60.0))
