@@ -45,9 +45,9 @@ def ridge_regression(
 
 
 def sparse_ridge_regression(
-    design: Any, targets: Floats, weights: Floats, penalty: float
+    design: Any, targets: Floats, weights: Floats, penalties: Floats
 ) -> Floats:
-    """`ridge_regression` for more features than a direct solve suits, in float32.
+    """`ridge_regression` for more features than a direct solve suits, with a penalty for each.
 
     `design` has no column of ones, but the solution's first row is an intercept. All targets are
     solved for at once, by conjugate gradients with a diagonal preconditioner.
@@ -55,7 +55,7 @@ def sparse_ridge_regression(
     weights = weights.astype(np.float32)
     shares, transposed = weights / weights.sum(), design.T.multiply(weights).tocsr()
     centre, mean = design.T @ shares, shares @ targets.astype(np.float32)
-    inverse_diagonal = 1 / (design.power(2).T @ weights + np.float32(penalty))[:, None]
+    inverse_diagonal = 1 / (design.power(2).T @ weights + penalties)[:, None]
     residual = transposed @ (targets - mean).astype(np.float32)
     solution, direction, before = np.zeros_like(residual), np.zeros_like(residual), np.inf
     for _ in range(_CONJUGATE_STEPS):
@@ -63,7 +63,8 @@ def sparse_ridge_regression(
         now = np.einsum("fk,fk->k", residual, preconditioned) + np.float32(1e-20)
         direction *= now / before
         direction += preconditioned
-        image = transposed @ (design @ direction - centre @ direction) + penalty * direction
+        image = transposed @ (design @ direction - centre @ direction)
+        image += penalties[:, None] * direction
         step = now / (np.einsum("fk,fk->k", direction, image) + np.float32(1e-20))
         solution += step * direction
         residual -= step * image

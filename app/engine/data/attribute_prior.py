@@ -1,16 +1,21 @@
 """What a movie's attributes foretell of what feedback would teach about it."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from app.engine.data.features import Features, SparseRows
+from app.engine.data.features import FACT, Features, SparseRows
 from app.engine.jit import kernel
 from app.engine.linalg import sparse_ridge_regression
 from app.records import Floats, Ints
 
 _MOST_MOVIES = 20_000  # to learn from; those with the most feedback are taken
+
+
+class Penalties(NamedTuple):
+    of_facts: float  # such as a genre
+    of_words: float  # and of the items of lists
 
 
 @dataclass(frozen=True)
@@ -34,14 +39,16 @@ class AttributePrior:
 
     @classmethod
     def fit(
-        cls, features: Features, keys: Ints, targets: Floats, counts: Ints, penalty: float
+        cls, features: Features, keys: Ints, targets: Floats, counts: Ints, penalties: Penalties
     ) -> Self:
         """`targets` (movies, 1 + rank) were learnt from these `counts` of each movie's feedback."""
         some = np.sort(np.argsort(-counts, kind="stable")[:_MOST_MOVIES])
         rows = np.minimum(keys[some], len(features.signatures))
         design = features.rows.csr(rows, len(features.terms))
         weights = np.sqrt(counts[some])  # such a movie's targets are surer, and matter more often
-        solution = sparse_ridge_regression(design, targets[some], weights / weights.mean(), penalty)
+        is_fact = design.max(axis=0).toarray() == FACT
+        each = np.where(is_fact, *penalties).astype(np.float32)
+        solution = sparse_ridge_regression(design, targets[some], weights / weights.mean(), each)
         return cls.of(solution, features.rows)
 
     @classmethod

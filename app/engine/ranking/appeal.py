@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from app.engine.data.attribute_prior import AttributePrior
+from app.engine.data.attribute_prior import AttributePrior, Penalties
 from app.engine.data.features import Features
 from app.engine.data.interactions import WHOLE_LIKE
 from app.engine.data.likes import LikeTimes
@@ -22,7 +22,7 @@ from app.records import Floats, Ints
 
 # The weights of the two parts that made the choices of held-out movies most likely.
 TASTE_LENGTH, _POPULARITY = 12.0, 0.5
-_PENALTY = 8.0
+_PENALTIES = Penalties(8.0, 8.0)
 ENOUGH = 12  # ratings and events, from which a movie's attributes no longer stand in for them
 
 
@@ -34,7 +34,7 @@ def fit_appeal(
     directions = embedding.vectors / (embedding.lengths[:, None] + 1e-6)
     targets = np.column_stack([_POPULARITY * np.log1p(likes, dtype=np.float32), directions])
     keys, counts = interactions.movie_keys, interactions.movie_counts()
-    return AttributePrior.fit(features, keys, targets, counts, _PENALTY)
+    return AttributePrior.fit(features, keys, targets, counts, _PENALTIES)
 
 
 @kernel

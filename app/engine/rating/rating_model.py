@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from app.engine.data.attribute_prior import AttributePrior
+from app.engine.data.attribute_prior import AttributePrior, Penalties
 from app.engine.data.features import Features
 from app.engine.data.matrix import FeedbackMatrix, RatingMatrix
 from app.engine.jit import for_kernels
@@ -15,7 +15,7 @@ from app.engine.rating.factors import Factors, FactorTable
 from app.engine.rating.fold_in import FoldInPrior
 from app.records import Floats, Ints, Kind
 
-_ATTRIBUTE_PENALTY = 20.0  # with less, the words of titles mislead where ratings are sparse
+_PENALTIES = Penalties(5.0, 20.0)  # the words of titles can mislead where ratings are sparse
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class RatingModel:
         )
         choice_prior = ChoicePrior.fit(choices, *embedding, users, user_rows, user_counts)
         attribute_prior = AttributePrior.fit(
-            features, rated.movie_keys, movies.parameters(), movie_counts, _ATTRIBUTE_PENALTY
+            features, rated.movie_keys, movies.parameters(), movie_counts, _PENALTIES
         )
 
         if rated.users < interactions.users:
