@@ -61,8 +61,8 @@ class Model:
         rating = (
             RatingModel.of(factors, rated, interactions, embedding, features) if factors else None
         )
-        appeal = fit_appeal(features, interactions, rated.values, ranker.embedding)
         like_times = LikeTimes.of(interactions, RatingRange.of(rated.values).like_threshold)
+        appeal = fit_appeal(features, interactions, like_times, ranker.embedding)
         return cls(matrix, rating, ranker, features, appeal, like_times)
 
     def tuned(self, tuning: Tuning) -> Self:

@@ -62,7 +62,7 @@ def _train(
     features = Features.of(catalogue)
     rankers: list[Future[Ranker]] = []
     with ThreadPoolExecutor(1) as other_core:
-        checked = check(matrix, catalogue, settings, on_progress, before_replay, features)
+        checked = check(matrix, catalogue, features, settings, on_progress, before_replay)
     if checked and settings.stops_early:
         settings = checked.report.settings  # with the count of epochs that was best
 
@@ -92,15 +92,14 @@ def _train(
 def check(
     matrix: FeedbackMatrix,
     catalogue: Catalogue,
+    features: Features,
     settings: TrainSettings,
     on_progress: OnProgress,
     before_replay: Callable[[], None] = lambda: None,
-    features: Features | None = None,
 ) -> Check | None:
     """Learn without the latest feedback and a few random ratings, and then try both.
 
-    No model is returned, so that this one is freed before the final fit. `features` are those of
-    the catalogue, if they are at hand.
+    No model is returned, so that this one is freed before the final fit.
     """
     if len(matrix) < LEAST_TO_CHECK:
         return None
@@ -113,7 +112,7 @@ def check(
     trial = try_ratings(earlier, held, for_check, on_epoch)
 
     on_progress("checking lists", 0.35)
-    model = Model.build(earlier, trial.factors, features or Features.of(catalogue), settings.seed)
+    model = Model.build(earlier, trial.factors, features, settings.seed)
     on_progress("checking lists", 0.45)
     before_replay()
     tuning, figures = tune(Recommender.of(model, None, catalogue), later)

@@ -23,13 +23,14 @@ from app.storage import users
 _ROWS_AT_ONCE = 20_000
 _TEXTS = pa.list_(pa.string())
 _EXPLAINED = {"reason": pa.string(), "because": _TEXTS, "because_titles": _TEXTS}
+_AS_TEXT = pa.string(), lambda value: "|".join(columns.as_texts(value))
 # A column has one type, so the few values of another kind are converted as a filter would.
 _FIELDS: dict[AttributeKind, tuple[pa.DataType, Callable[[Any], Any]]] = {
     "number": (pa.float64(), columns.as_number),
     "boolean": (pa.bool_(), columns.as_boolean),
     "list": (_TEXTS, columns.as_texts),
-    "date": (pa.string(), lambda value: "|".join(columns.as_texts(value))),
-    "text": (pa.string(), lambda value: "|".join(columns.as_texts(value))),
+    "date": _AS_TEXT,
+    "text": _AS_TEXT,
 }
 
 

@@ -18,7 +18,7 @@ from app.engine.data.movie_table import OWN_FIELDS, MovieTable
 from app.engine.data.row_table import padded
 from app.engine.data.search.index import TitleIndex
 from app.engine.data.search.ranking import best_matches
-from app.engine.data.terms import signature_of
+from app.engine.data.terms import genres_of, signature_of
 from app.records import Floats, Ints, Mask, Movie
 from app.rules import AttributeKind, canonical_movie_id, commonest_kind
 
@@ -251,8 +251,3 @@ def _newest(years: Floats) -> float:
     """The year that one movie in two hundred has reached, so that a mistyped one is ignored."""
     known = years[years > 0]
     return float(np.partition(known, at := len(known) * 199 // 200)[at]) if len(known) else 0.0
-
-
-def genres_of(movie: Movie) -> list[str]:
-    """A movie's genres as they are compared: without case, each once, in a fixed order."""
-    return sorted({genre.casefold() for genre in movie.genres})

@@ -21,7 +21,7 @@ def terms_of(movie: Movie, names: Container[str] | None = None) -> list[list[str
 
     A term is spelt `name:value`. With `names`, any other attribute is passed over.
     """
-    facts = [f"genre:{genre}" for genre in sorted({genre.casefold() for genre in movie.genres})]
+    facts = [f"genre:{genre}" for genre in genres_of(movie)]
     if movie.year:  # two overlapping decades make the steps between years smaller
         facts += [f"decade:{movie.year - (movie.year - shift) % 10}" for shift in (0, 5)]
         facts.append(f"year:{movie.year}")
@@ -43,6 +43,11 @@ def terms_of(movie: Movie, names: Container[str] | None = None) -> list[list[str
             size = math.log(abs(value))
             facts += [f"{name}:{value > 0}/{bins}/{round(size * bins)}" for bins in _BINS]
     return [list(dict.fromkeys(group)) for group in groups]
+
+
+def genres_of(movie: Movie) -> list[str]:
+    """A movie's genres as they are compared: without case, each once, in a fixed order."""
+    return sorted({genre.casefold() for genre in movie.genres})
 
 
 def signature_of(movie: Movie) -> int:

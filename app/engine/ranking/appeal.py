@@ -13,7 +13,6 @@ from app.engine.data.features import Features
 from app.engine.data.interactions import WHOLE_LIKE
 from app.engine.data.likes import LikeTimes
 from app.engine.data.matrix import FeedbackMatrix
-from app.engine.data.rating_range import RatingRange
 from app.engine.jit import kernel
 from app.engine.linalg import unit_vector, user_embedding
 from app.engine.ranking.embedding import Embedding
@@ -27,10 +26,9 @@ ENOUGH = 12  # ratings and events, from which a movie's attributes no longer sta
 
 
 def fit_appeal(
-    features: Features, interactions: FeedbackMatrix, ratings: Floats, embedding: Embedding
+    features: Features, interactions: FeedbackMatrix, like_times: LikeTimes, embedding: Embedding
 ) -> AttributePrior:
-    threshold = RatingRange.of(ratings).like_threshold
-    likes = LikeTimes.of(interactions, threshold).quarters_since(0) / WHOLE_LIKE
+    likes = like_times.quarters_since(0) / WHOLE_LIKE
     directions = embedding.vectors / (embedding.lengths[:, None] + 1e-6)
     targets = np.column_stack([_POPULARITY * np.log1p(likes, dtype=np.float32), directions])
     keys, counts = interactions.movie_keys, interactions.movie_counts()

@@ -32,11 +32,16 @@ def held_out(
     hits = served_lists.hits_by_user(data.matrix, liked, options.list_users, settings.seed)
     if not hits:
         return {}
+    features = Features.of(data.catalogue)
     checked = retrain.check(
-        data.matrix, data.catalogue, settings, lambda _, done: on_progress("tuning lists", done)
+        data.matrix,
+        data.catalogue,
+        features,
+        settings,
+        lambda _, done: on_progress("tuning lists", done),
     )
     on_progress("ranking", 0.6)
-    model = Model.build(data.matrix, factors, Features.of(data.catalogue), settings.seed)
+    model = Model.build(data.matrix, factors, features, settings.seed)
     served = Recommender.of(model.tuned(checked.tuning) if checked else model, None, data.catalogue)
     figures = served_lists.on_held_out(
         served, hits, options.repeat, lambda done: on_progress("checking lists", 0.7 + 0.3 * done)
